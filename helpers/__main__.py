@@ -1,0 +1,139 @@
+"""The command line: python -m helpers {notebook, translate, train, record}."""
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from helpers.config import SYSTEMS, Config, with_settings
+from helpers.corpus import load_multi30k
+from helpers.errors import NoCorpusError, UserError
+from helpers.experiments import RUNS, extend, run
+from helpers.recording import record
+from helpers.records import RESULTS, load
+
+
+def notebook_command(args: argparse.Namespace) -> None:
+    from helpers.notebook import execute  # Jupyter's libraries are slow to import
+
+    saved = execute(args.output, args.demo)
+    print(f"Saved the {'demo' if args.demo else 'notebook'} as {saved}")
+
+
+def translate_command(args: argparse.Namespace) -> None:
+    translator = load(args.model).translator
+    lines = _read_lines(args.file)
+    for translation in translator.translate(lines, args.beam):
+        print(translation)
+    for number, line in enumerate(lines, start=1):
+        if unknown := translator.unknown_words(line):
+            print(f"Line {number}: the model doesn't know {', '.join(unknown)}", file=sys.stderr)
+
+
+def _read_lines(file: str) -> list[str]:
+    name = "Standard input" if file == "-" else file
+    try:
+        data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
+        lines = [line.decode() for line in data.splitlines()]
+    except OSError as error:
+        raise UserError(f"Cannot read {name}: {error.strerror}.") from error
+    except UnicodeDecodeError:
+        lines = None
+    if lines is None or b"\0" in data:  # UTF-16 with no byte-order mark can pass for UTF-8
+        raise UserError(f"{name} is not UTF-8 text. Save it as UTF-8 and try again.")
+    return lines
+
+
+def train_command(args: argparse.Namespace) -> None:
+    config = with_settings(_system(args.name), dict(map(_setting, args.set)))
+    if args.extend < 0:
+        raise UserError(f"--extend takes a number of epochs, 0 or more, not {args.extend}.")
+    with redirect_stdout(sys.stderr):
+        result = run(config, runs=args.runs, retrain=args.retrain)
+        result = extend(result, args.extend, runs=args.runs)
+    progress = result.record.progress
+    summary = {
+        "folder": str(result.folder),
+        "trained_now": result.trained_now,
+        "hardware": progress.hardware,
+        "updates": progress.updates,
+        "resumed_from": result.resumed_from,
+        "target_tokens": progress.target_tokens,
+        "train_seconds": progress.train_seconds,
+        "valid_loss": result.record.validation.loss,
+        "valid_bleu": result.record.valid_bleu,
+    }
+    print(json.dumps(summary) if args.json else f"{result}\nFolder: {result.folder}")
+
+
+def record_command(args: argparse.Namespace) -> None:
+    systems = {name: _system(name) for name in args.names or SYSTEMS}
+    for name, result in record(systems, load_multi30k(), args.results, args.runs).items():
+        print(f"{name}: {result}")
+
+
+def _system(name: str) -> Config:
+    if name not in SYSTEMS:
+        raise UserError(f"Unknown system {name!r}. The systems are: {', '.join(SYSTEMS)}.")
+    return SYSTEMS[name]
+
+
+def _setting(text: str) -> tuple[str, str | None]:
+    name, equals, value = (part.strip() for part in text.lower().partition("="))
+    if not equals:
+        raise UserError(f"--set takes KEY=VALUE, and {text!r} has no '='.")
+    return name, None if value == "none" else value
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m helpers")
+    commands = parser.add_subparsers(required=True)
+
+    notebook = commands.add_parser("notebook", help="execute the notebook")
+    notebook.set_defaults(command=notebook_command)
+    notebook.add_argument("--demo", action="store_true", help="use a generated toy corpus")
+    notebook.add_argument("--output", type=Path, metavar="FILE", help="where to save it")
+
+    translate = commands.add_parser("translate", help="translate German, one sentence a line")
+    translate.set_defaults(command=translate_command)
+    translate.add_argument("file", nargs="?", default="-", help="UTF-8 (default: standard input)")
+    translate.add_argument("--model", default="rnnsearch", metavar="NAME_OR_FOLDER")
+    translate.add_argument("--beam", type=int, default=5, metavar="K", help="1 is greedy")
+
+    train = commands.add_parser("train", help="train, resume or load one run")
+    train.set_defaults(command=train_command)
+    train.add_argument("name", help=f"the system to start from: {', '.join(SYSTEMS)}")
+    train.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    train.add_argument("--retrain", action="store_true", help="train even if the run is known")
+    train.add_argument("--extend", type=int, default=0, metavar="EPOCHS", help="then train more")
+    train.add_argument("--json", action="store_true", help="print the summary as JSON")
+
+    record = commands.add_parser("record", help="train and score named systems, one per core")
+    record.set_defaults(command=record_command)
+    record.add_argument("names", nargs="*", metavar="NAME", help="default: all")
+    record.add_argument("--results", type=Path, default=RESULTS, metavar="FOLDER")
+
+    for command in train, record:
+        command.add_argument("--runs", type=Path, default=RUNS, metavar="FOLDER")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    try:
+        args.command(args)
+    except UserError as error:
+        print(error, file=sys.stderr)
+        return 3 if isinstance(error, NoCorpusError) else 1
+    except KeyboardInterrupt:
+        print(
+            "Interrupted. Training goes on from its last checkpoint if run again.", file=sys.stderr
+        )
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,123 @@
+"""The settings that name a run, and the project's named systems."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, field, fields, replace
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
+from pydantic.dataclasses import dataclass
+
+from helpers.errors import UserError
+
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+Precision = Literal["auto", "fp32", "bf16", "fp16"]
+
+
+@dataclass(frozen=True, kw_only=True, config=ConfigDict(extra="forbid", allow_inf_nan=False))
+class Config:
+    """How to build and train a model; docs/commands.md describes each setting.
+
+    The defaults are the paper's, at its full sizes. They never change, and a new setting's default
+    must mean what the code did without it: a run is known by its differences from them.
+    """
+
+    # Data
+    min_freq: PositiveInt = 2
+    max_length: PositiveInt = 50
+    batch_size: PositiveInt = 80
+    sort_pool: PositiveInt = 20
+    reshuffle: bool = False
+    # Model
+    embedding_dim: PositiveInt = 620
+    hidden_dim: PositiveInt = 1000
+    maxout_dim: PositiveInt = 500
+    init: Literal["paper", "modern"] = "paper"
+    dropout: Fraction = 0.0
+    tie_weights: bool = False
+    # Objective and optimiser
+    reduction: Literal["sum", "mean"] = "sum"
+    label_smoothing: Fraction = 0.0
+    optimizer: Literal["adadelta", "adamw"] = "adadelta"
+    learning_rate: PositiveFloat = 1.0
+    weight_decay: NonNegativeFloat = 0.0
+    clip_norm: PositiveFloat = 1.0
+    # Schedule
+    schedule: Literal["constant", "linear", "plateau"] = "constant"
+    warmup_updates: NonNegativeInt = 0
+    plateau_patience: NonNegativeInt = 1
+    epochs: PositiveInt = 40
+    max_updates: PositiveInt | None = None
+    patience: PositiveInt | None = None
+    validations_per_epoch: PositiveInt = 4
+    # The run itself
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 1234
+    precision: Precision = "auto"
+    parent: str | None = None
+    checkpoint_seconds: NonNegativeFloat = field(default=40.0, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.tie_weights and self.maxout_dim != self.embedding_dim:
+            raise UserError(
+                f"tie_weights needs maxout_dim ({self.maxout_dim}) to equal embedding_dim "
+                f"({self.embedding_dim}). Make them equal, or turn tie_weights off."
+            )
+
+    def key(self, corpus_digest: str) -> str:
+        """The name of this configuration's run on a corpus."""
+        changed = {
+            setting.name: value
+            for setting in fields(self)
+            if setting.compare and (value := getattr(self, setting.name)) != setting.default
+        }
+        identity = json.dumps([changed, corpus_digest], sort_keys=True)
+        return hashlib.sha256(identity.encode()).hexdigest()[:12]
+
+
+def with_settings(config: Config, settings: Mapping[str, Any]) -> Config:
+    """`replace`, for settings as a user types them, with a one-line message for a wrong one."""
+    known = asdict(config)
+    if unknown := [name for name in settings if name not in known]:
+        raise UserError(f"Unknown setting {unknown[0]!r}. The settings are: {', '.join(known)}.")
+    try:
+        return replace(config, **settings)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UserError(f"Cannot set {first['loc'][0]}={first['input']}: {first['msg']}.") from None
+
+
+# Appendix B to the letter, at about a quarter of the paper's widths.
+PAPER = Config(embedding_dim=160, hidden_dim=256, maxout_dim=128, patience=5)
+
+# The same equations under a modern recipe.
+RNNSEARCH = Config(
+    batch_size=96,
+    sort_pool=100,
+    reshuffle=True,
+    embedding_dim=256,
+    hidden_dim=256,
+    maxout_dim=256,
+    init="modern",
+    dropout=0.3,
+    tie_weights=True,
+    reduction="mean",
+    label_smoothing=0.1,
+    optimizer="adamw",
+    learning_rate=0.002,
+    weight_decay=0.05,
+    schedule="linear",
+    warmup_updates=200,
+    epochs=16,
+)
+
+SYSTEMS = {"paper": PAPER, "rnnsearch": RNNSEARCH}
+RECORDED_WITH_WEIGHTS = {"rnnsearch"}

@@ -1,0 +1,42 @@
+"""Which device and precision to train with, and what to call them in a record."""
+
+import ctypes
+import platform
+
+import torch
+
+from helpers.config import Precision
+
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+def default_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def resolve_precision(precision: Precision, device: torch.device) -> str:
+    """For "auto", the fastest precision that the hardware has natively."""
+    if precision != "auto":
+        return precision
+    if device.type == "cuda":
+        # Not `is_bf16_supported()`: that says yes on a T4 (7.5), which only emulates bf16.
+        major, _ = torch.cuda.get_device_capability(device)
+        return "bf16" if major >= 8 else "fp16" if major == 7 else "fp32"
+    return "bf16" if torch.cpu.get_capabilities().get("avx512_bf16") else "fp32"
+
+
+def describe(device: torch.device, precision: str) -> str:
+    if device.type == "cuda":
+        return f"{torch.cuda.get_device_name(device)}, {precision}"
+    threads = torch.get_num_threads()
+    name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
+    return f"{name} CPU, {threads} thread{'s' * (threads > 1)}, {precision}"
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning large tensors to the system, to be faulted in again next update."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4  # from malloc.h
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 2**30)
+        libc.mallopt(mmap_max, 0)

@@ -1,0 +1,71 @@
+"""Execute the notebook from the command line, on Multi30k or as a demo."""
+
+import os
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
+from nbformat.v4 import new_markdown_cell
+
+from helpers import storage
+from helpers.corpus import load_multi30k
+from helpers.errors import UserError
+from helpers.experiments import RUNS
+
+NOTEBOOK = Path(__file__).resolve().parent.parent / "machine_translation.ipynb"
+
+DEMO_BANNER = """# Demo
+
+**This is a demo, not the report.** Every output below comes from a small model, trained just now on
+a generated toy corpus. None is a result on Multi30k, even where the text names it."""
+DEMO_SETTINGS = """from helpers.demo import DEMO, demo_corpus
+
+TRAIN_LIVE, RUNS, CONFIG = True, "runs", DEMO
+corpus = demo_corpus()"""
+DEMO_SKIPPED = "*Skipped in the demo: this part needs Multi30k and the recorded runs.*"
+
+
+def execute(output: Path | None = None, demo: bool = False) -> Path:
+    """Run every cell and save the result. Figures go beside it, or for a demo into `runs/demo`."""
+    demo_folder = RUNS / "demo"
+    output = (output or (demo_folder / NOTEBOOK.name if demo else NOTEBOOK)).resolve()
+    if output.suffix != ".ipynb":
+        raise UserError(f"The output must be an .ipynb file, and {output} is not.")
+    if demo and output == NOTEBOOK:
+        raise UserError(f"A demo never overwrites {NOTEBOOK.name}. Choose another --output.")
+
+    notebook = nbformat.read(NOTEBOOK, as_version=4)
+    if demo:
+        _make_demo(notebook)
+    else:
+        load_multi30k()  # fail before a kernel starts
+    folder = demo_folder if demo else output.parent
+    for needed in folder, output.parent:
+        with storage.writing(needed):
+            needed.mkdir(parents=True, exist_ok=True)
+
+    environment = {**os.environ, "PYTHONPATH": str(NOTEBOOK.parent), "TQDM_DISABLE": "1"}
+    if corpus_folder := os.environ.get("MULTI30K_DIR"):
+        environment["MULTI30K_DIR"] = str(Path(corpus_folder).expanduser().absolute())
+    client = NotebookClient(notebook, record_timing=False, coalesce_streams=True)
+    try:
+        client.execute(cwd=str(folder), env=environment)
+    except CellExecutionError as error:
+        raise UserError(f"The notebook failed, and was not saved.\n{error}") from error
+    storage.write(output, f"{nbformat.writes(notebook)}\n".encode())
+    return output
+
+
+def _make_demo(notebook: nbformat.NotebookNode) -> None:
+    """Swap the cell tagged "settings", and leave out those tagged "recorded"."""
+    cells = [new_markdown_cell(DEMO_BANNER)]
+    for cell in notebook.cells:
+        tags = cell.metadata.get("tags", [])
+        if "settings" in tags:
+            cell.source = DEMO_SETTINGS
+        if "recorded" not in tags:
+            cells.append(cell)
+        elif cells[-1].source != DEMO_SKIPPED:
+            cells.append(new_markdown_cell(DEMO_SKIPPED))
+    notebook.cells = cells

@@ -1,0 +1,155 @@
+"""A finished run: its record, its vocabularies and its weights, in one folder."""
+
+import hashlib
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import pydantic
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from helpers import storage
+from helpers.config import Config
+from helpers.corpus import Corpus
+from helpers.errors import UserError
+from helpers.hardware import default_device
+from helpers.model import Model
+from helpers.recipes import build_model
+from helpers.text import Vocabulary
+from helpers.training import Progress
+from helpers.translator import Translator
+
+RESULTS = Path(__file__).parent.parent / "results"
+RECORD, VOCABULARIES, WEIGHTS = "run.json", "vocabularies.json", "weights.safetensors"
+
+
+@pydantic.dataclasses.dataclass(frozen=True)
+class Outputs:
+    """What the saved weights make of one split."""
+
+    loss: float
+    translations: dict[str, list[str]]  # by the name of the decoding
+
+
+@pydantic.dataclasses.dataclass(frozen=True)
+class Record:
+    config: Config
+    corpus: str
+    corpus_digest: str
+    parameters: int
+    weights_sha256: str
+    progress: Progress  # an extended run's includes its parent's
+    valid_bleu: float
+    validation: Outputs
+    test: Outputs | None = None  # of named systems only
+
+    @property
+    def key(self) -> str:
+        return self.config.key(self.corpus_digest)
+
+    def save(self, folder: Path) -> None:
+        storage.write_json(folder / RECORD, asdict(self))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        with storage.reading(folder / RECORD):
+            return cls(**storage.read_json(folder / RECORD))
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    folder: Path
+    record: Record
+    trained_now: bool = False
+    resumed_from: int = 0
+
+    def __repr__(self) -> str:
+        record, progress = self.record, self.record.progress
+        origin = "Trained now" if self.trained_now else "Recorded"
+        return (
+            f"{origin} on {'; '.join(progress.hardware)}: "
+            f"{progress.updates:,} updates in {progress.train_seconds / 60:.1f} min, "
+            f"validation loss {record.validation.loss:.3f}, course BLEU {record.valid_bleu:.1f}"
+        )
+
+    @property
+    def id(self) -> str:
+        """Names these very weights: two runs of one configuration share a key, but not an id."""
+        return f"{self.record.key}-{self.record.weights_sha256[:8]}"
+
+    @cached_property
+    def translator(self) -> Translator:
+        """The saved half-precision weights, in a float32 model on the best device."""
+        if not (self.folder / WEIGHTS).exists():
+            raise UserError(
+                f"There is no {self.folder / WEIGHTS}: this run is stored without weights. Train "
+                "it again (retrain=True, or train --retrain) to get them."
+            )
+        self.check_weights()
+        with storage.reading(self.folder / VOCABULARIES), torch.random.fork_rng(devices=[]):
+            stored = storage.read_json(self.folder / VOCABULARIES)
+            source, target = Vocabulary(**stored["source"]), Vocabulary(**stored["target"])
+            model = build_model(self.record.config, len(source), len(target))
+            set_weights(model, safetensors.torch.load_file(self.folder / WEIGHTS))
+        return Translator(model.to(default_device()).eval(), source, target)
+
+    def check_weights(self) -> None:
+        if (path := self.folder / WEIGHTS).exists():
+            with storage.reading(path):
+                if hashlib.sha256(path.read_bytes()).hexdigest() != self.record.weights_sha256:
+                    raise ValueError(f"not the checksum in {RECORD}")
+
+    def check_corpus(self, corpus: Corpus) -> None:
+        if corpus.digest != self.record.corpus_digest:
+            raise UserError(f"This run was trained on another corpus ({self.record.corpus}).")
+
+    def test_outputs(self, corpus: Corpus) -> Outputs:
+        """The test split's loss and translations: as recorded, or else computed now."""
+        self.check_corpus(corpus)
+        if self.record.test:
+            return self.record.test
+        translator, sources = self.translator, [pair.source for pair in corpus.test]
+        translations = {
+            "greedy": translator.translate(sources, beam=1),
+            "beam": translator.translate(sources),
+            "beam_with_unk": translator.translate(sources, allow_unk=True),
+        }
+        return Outputs(translator.loss(translator.encode(corpus.test)), translations)
+
+
+def set_weights(model: Model, weights: dict[str, Tensor]) -> None:
+    """Load weights that are stored by parameter, so with tied ones only once."""
+    for name, parameter in model.named_parameters():
+        parameter.data.copy_(weights[name].view(parameter.shape))
+
+
+def save_translator(folder: Path, translator: Translator, weights: dict[str, Tensor]) -> str:
+    """Store the vocabularies and `weights`, and give the weights' checksum."""
+    sides = {"source": translator.source, "target": translator.target}
+    storage.write_json(
+        folder / VOCABULARIES,
+        {side: {"language": v.language, "spellings": v.spellings} for side, v in sides.items()},
+    )
+    data = safetensors.torch.save(weights)
+    storage.write(folder / WEIGHTS, data)
+    return hashlib.sha256(data).hexdigest()
+
+
+def recorded() -> dict[str, Path]:
+    """The folders of the recorded runs, by name."""
+    return {path.parent.name: path.parent for path in sorted(RESULTS.glob(f"*/{RECORD}"))}
+
+
+def load(model: str | Path) -> Run:
+    """A recorded run by its name, or any finished run by its folder."""
+    names = recorded()
+    folder = names.get(str(model), Path(model))
+    if not (folder / RECORD).exists():
+        raise UserError(
+            f"Unknown model {str(model)!r}: give a recorded one ({', '.join(names)}), or the "
+            f"folder of a finished run, which holds {RECORD}."
+        )
+    return Run(folder, Record.load(folder))

@@ -1,0 +1,150 @@
+"""RNNsearch (Bahdanau, Cho and Bengio, 2015), in the symbols of the paper's appendix A.
+
+Sizes: m embedding, n hidden, l maxout. Shapes: B batch, S source length, T target length, V target
+vocabulary. The paper leaves biases out of its equations; here each sum has one.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from helpers.model import Dropout, Model
+from helpers.text import PAD
+
+
+class GatedUnit(nn.Module):
+    """The gated hidden unit (A.1.1)."""
+
+    def __init__(self, m: int, n: int) -> None:
+        super().__init__()
+        self.n = n
+        self.W = nn.Linear(m, 3 * n)  # Wz, Wr and W, stacked
+        self.Uzr = nn.Linear(n, 2 * n, bias=False)  # Uz and Ur, stacked
+        self.U = nn.Linear(n, n, bias=False)
+
+    def forward(self, x: Tensor, s: Tensor) -> Tensor:
+        """One step. `x` is W e, plus C c in the decoder: callers project all words at once."""
+        x_zr, x_s = x.split([2 * self.n, self.n], dim=-1)
+        z, r = torch.sigmoid(x_zr + self.Uzr(s)).chunk(2, dim=-1)
+        proposal = torch.tanh(x_s + self.U(r * s))
+        return torch.lerp(s, proposal, z)  # (1 - z) * s + z * proposal
+
+
+class Encoder(nn.Module):
+    """The bidirectional encoder (3.2, A.2.1)."""
+
+    def __init__(self, vocabulary: int, m: int, n: int, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.E = nn.Embedding(vocabulary, m)
+        self.forward_unit = GatedUnit(m, n)
+        self.backward_unit = GatedUnit(m, n)
+        self.dropout = Dropout(dropout)
+
+    def forward(self, source: Tensor) -> Tensor:
+        """Annotations h [B, S, 2n] of the source [S, B] (Eq. 7)."""
+        e = self.dropout(self.E(source))
+        real = (source != PAD)[..., None]
+        forward_h = self.read(self.forward_unit, e, real)
+        backward_h = self.read(self.backward_unit, e.flip(0), real.flip(0))[::-1]
+        h = torch.cat([torch.stack(forward_h, dim=1), torch.stack(backward_h, dim=1)], dim=-1)
+        return self.dropout(h)
+
+    @staticmethod
+    def read(unit: GatedUnit, e: Tensor, real: Tensor) -> list[Tensor]:
+        """The unit's state after each word. It starts at zero, and is zero on padding."""
+        x = unit.W(e)
+        states = [x.new_zeros(x.shape[1], unit.n)]
+        for x_j, real_j in zip(x, real.to(x.dtype), strict=True):
+            states.append(unit(x_j, states[-1]) * real_j)
+        return states[1:]
+
+
+class State(NamedTuple):
+    s: Tensor  # [B, n]
+    h: Tensor  # [B, S, 2n]
+    Ua_h: Tensor  # [B, S, n]: the same at every step, so computed once
+    padding: Tensor  # [B, S]
+
+
+class Attention(nn.Module):
+    """The alignment model (Eq. 5 and 6, A.1.2), with n' = n as in the paper."""
+
+    def __init__(self, n: int) -> None:
+        super().__init__()
+        self.Wa = nn.Linear(n, n, bias=False)
+        self.Ua = nn.Linear(2 * n, n)
+        self.va = nn.Linear(n, 1, bias=False)  # the softmax would cancel a bias
+
+    def forward(self, state: State) -> tuple[Tensor, Tensor]:
+        """The context c_i [B, 2n] and the weights alpha_i [B, S], from s_{i-1}."""
+        e = self.va((self.Wa(state.s)[:, None] + state.Ua_h).tanh_()).squeeze(-1)
+        alpha = e.masked_fill(state.padding, -torch.inf).softmax(dim=-1)
+        c = (alpha[:, None] @ state.h).squeeze(1)
+        return c, alpha
+
+
+class DeepOutput(nn.Module):
+    """One maxout layer, then the logits of p(y_i) (A.2.2)."""
+
+    def __init__(self, vocabulary: int, m: int, n: int, l: int, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.Uo = nn.Linear(n, 2 * l)
+        self.Vo = nn.Linear(m, 2 * l, bias=False)
+        self.Co = nn.Linear(2 * n, 2 * l, bias=False)
+        self.Wo = nn.Linear(l, vocabulary)
+        self.dropout = Dropout(dropout)
+
+    def forward(self, s: Tensor, e: Tensor, c: Tensor) -> Tensor:
+        t = F.max_pool1d(self.Uo(s) + self.Vo(e) + self.Co(c), 2)  # the larger of each pair
+        return self.Wo(self.dropout(t))
+
+
+class Decoder(nn.Module):
+    """The attending decoder (3.1, A.2.2)."""
+
+    def __init__(self, vocabulary: int, m: int, n: int, l: int, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.E = nn.Embedding(vocabulary, m)
+        self.Ws = nn.Linear(n, n)
+        self.attention = Attention(n)
+        self.unit = GatedUnit(m, n)
+        self.C = nn.Linear(2 * n, 3 * n, bias=False)  # Cz, Cr and C, stacked
+        self.output = DeepOutput(vocabulary, m, n, l, dropout)
+        self.dropout = Dropout(dropout)
+
+    def start(self, h: Tensor, padding: Tensor) -> State:
+        _, backward_h_1 = h[:, 0].chunk(2, dim=-1)
+        return State(torch.tanh(self.Ws(backward_h_1)), h, self.attention.Ua(h), padding)
+
+    def forward(self, state: State, y: Tensor) -> tuple[Tensor, State, Tensor]:
+        """Logits [T, B, V] after each word of y [T, B], the last state, and alpha [T, B, S]."""
+        e = self.dropout(self.E(y))
+        steps = []
+        for W_e in self.unit.W(e):
+            c_i, alpha_i = self.attention(state)
+            state = state._replace(s=self.unit(W_e + self.C(c_i), state.s))
+            steps.append((state.s, c_i, alpha_i))
+        s, c, alpha = map(torch.stack, zip(*steps, strict=True))
+        return self.output(s, e, c), state, alpha  # nothing recurs through the output: do it once
+
+
+class Seq2Seq(Model[State]):
+    """RNNsearch. Called on a source and a target, it gives the logits of `target[1:]`."""
+
+    def __init__(self, encoder: Encoder, decoder: Decoder) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.decoder = decoder
+
+    def start(self, source: Tensor) -> State:
+        return self.decoder.start(self.encoder(source), padding=source.T == PAD)
+
+    def advance(self, state: State, tokens: Tensor) -> tuple[Tensor, State]:
+        logits, state, _ = self.decoder(state, tokens)
+        return logits, state
+
+    def attention_maps(self, source: Tensor, target: Tensor) -> dict[str, Tensor]:
+        _, _, alpha = self.decoder(self.start(source), target[:-1])
+        return {"alignment": alpha.transpose(0, 1)}  # [B, T - 1, S]

@@ -1,0 +1,211 @@
+"""The trainer: one update at a time, with all its state in one place so that it can be saved."""
+
+import math
+import random
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, field
+from typing import Any
+
+import torch
+from pydantic.dataclasses import dataclass
+from torch import Tensor
+
+from helpers import hardware
+from helpers.batching import Example, collate, epoch_batches
+from helpers.config import Config
+from helpers.corpus import Corpus
+from helpers.errors import UserError
+from helpers.loss import cross_entropy
+from helpers.metrics import course_bleu
+from helpers.recipes import build_optimizer
+from helpers.translator import Translator
+
+TRAIN_SAMPLE = 500  # training pairs behind the training curve
+MAX_SKIPS = 25  # in a row; fp16's loss scale may need a dozen to settle
+
+
+@dataclass(frozen=True)
+class Point:
+    """A point of the curves. Both losses are `Translator.loss`, so they can be compared."""
+
+    update: int
+    epoch: float
+    seconds: float
+    learning_rate: float
+    train_loss: float
+    valid_loss: float
+    greedy_bleu: float | None  # on validation, at the end of each epoch
+
+
+@dataclass
+class Progress:
+    updates: int = 0
+    target_tokens: int = 0  # without padding
+    train_seconds: float = 0.0  # without validation
+    hardware: list[str] = field(default_factory=list)
+    curve: list[Point] = field(default_factory=list)
+
+    @property
+    def best(self) -> Point:
+        return min(self.curve, key=lambda point: point.valid_loss)
+
+
+class Trainer:
+    """Call `step` until `finished`; `best_weights` then has the lowest validation loss."""
+
+    def __init__(self, config: Config, translator: Translator, corpus: Corpus) -> None:
+        self.config, self.translator, self.corpus = config, translator, corpus
+        self.model, self.device = translator.model, translator.device
+        self.examples = [
+            example
+            for example in translator.encode(corpus.train)
+            if max(map(len, example)) - 2 <= config.max_length
+        ]
+        if not self.examples:
+            raise UserError(f"No training pair fits max_length={config.max_length}.")
+        self.sample = random.Random(0).sample(self.examples, min(TRAIN_SAMPLE, len(self.examples)))
+        self.validation = translator.encode(corpus.validation)
+        self.epoch_updates = math.ceil(len(self.examples) / config.batch_size)
+        self.total_updates = config.epochs * self.epoch_updates
+        if config.max_updates:
+            self.total_updates = min(self.total_updates, config.max_updates)
+
+        self.precision = hardware.resolve_precision(config.precision, self.device)
+        self.optimizer = build_optimizer(config, self.model)
+        self.scaler = torch.GradScaler(self.device.type, enabled=self.precision == "fp16")
+        self.progress = Progress()
+        self.best_weights: dict[str, Tensor] = {}
+        self._skips = 0
+        self._batches: list[Sequence[Example]] = []
+
+    @property
+    def finished(self) -> bool:
+        progress, patience = self.progress, self.config.patience
+        if progress.updates >= self.total_updates:
+            return True
+        if not (patience and progress.curve):
+            return False
+        return progress.curve[-1].update - progress.best.update >= patience * self.epoch_updates
+
+    @property
+    def learning_rate(self) -> float:
+        """The next update's rate. It follows from the progress, so it needs no state of its own."""
+        config, done = self.config, self.progress.updates
+        if done < config.warmup_updates:
+            return config.learning_rate * (done + 1) / config.warmup_updates
+        if config.schedule == "linear":
+            span = max(1, self.total_updates - config.warmup_updates)
+            return config.learning_rate * (self.total_updates - done) / span
+        if config.schedule == "plateau":
+            losses = [p.valid_loss for p in self.progress.curve if p.epoch.is_integer()]
+            return config.learning_rate / 2 ** plateaus(losses, config.plateau_patience)
+        return config.learning_rate
+
+    def step(self) -> Point | None:
+        """Make the next update, then validate if it is time to."""
+        config, progress = self.config, self.progress
+        if not progress.curve:
+            self._validate()
+        started = time.perf_counter()
+        epoch, position = divmod(progress.updates, self.epoch_updates)
+        if position == 0 or not self._batches:
+            shuffle = epoch if config.reshuffle else None
+            self._batches = epoch_batches(
+                self.examples, config.batch_size, config.sort_pool, config.seed, shuffle
+            )
+        self.update(self._batches[position])
+        progress.train_seconds += time.perf_counter() - started
+        if (name := hardware.describe(self.device, self.precision)) not in progress.hardware:
+            progress.hardware.append(name)
+
+        points = config.validations_per_epoch
+        due = progress.updates * points % self.epoch_updates < points
+        return self._validate() if due or progress.updates == self.total_updates else None
+
+    def update(self, batch: Sequence[Example]) -> None:
+        """One optimiser step. The host waits for the device once, for the gradient's norm."""
+        config, dtype = self.config, hardware.DTYPES[self.precision]
+        source, target = collate(batch, self.device)
+        tokens = sum(len(ids) - 1 for _, ids in batch)
+        self.model.train()
+        with torch.autocast(self.device.type, dtype, enabled=dtype != torch.float32):
+            loss = cross_entropy(self.model(source, target), target[1:], config.label_smoothing)
+        self.scaler.scale(loss if config.reduction == "sum" else loss / tokens).backward()
+        self.scaler.unscale_(self.optimizer)
+        norm = torch.nn.utils.clip_grad_norm_(self.model.parameters(), config.clip_norm)
+        self._skips = 0 if norm.isfinite() else self._skips + 1
+        if self._skips >= MAX_SKIPS:
+            raise self._diverged(
+                f"the loss or its gradient was not finite {MAX_SKIPS} times in a row"
+            )
+        if not self._skips:
+            self.optimizer.param_groups[0]["lr"] = self.learning_rate
+            self.scaler.step(self.optimizer)
+        self.scaler.update()
+        self.optimizer.zero_grad()
+        self.progress.updates += 1
+        self.progress.target_tokens += tokens
+
+    def _validate(self) -> Point:
+        progress, translator = self.progress, self.translator
+        epoch = progress.updates / self.epoch_updates
+        losses = translator.loss(self.sample), translator.loss(self.validation)
+        if not math.isfinite(sum(losses)):
+            raise self._diverged("the loss is not finite")
+        bleu = None
+        if epoch and epoch.is_integer():
+            sources, references = zip(*self.corpus.validation, strict=True)
+            bleu = course_bleu(translator.translate(sources, beam=1), references).value
+        point = Point(
+            progress.updates, epoch, progress.train_seconds, self.learning_rate, *losses, bleu
+        )
+        progress.curve.append(point)
+        if progress.best is point:
+            self.best_weights = {
+                name: weight.detach().to("cpu", torch.float16)
+                for name, weight in self.model.named_parameters()
+            }
+        return point
+
+    def _diverged(self, symptom: str) -> UserError:
+        return UserError(
+            f"Training stopped at update {self.progress.updates}: {symptom}. No result was "
+            f"recorded. Try a learning_rate below {self.config.learning_rate:g}"
+            + ("." if self.precision == "fp32" else ", or precision=fp32.")
+        )
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "progress": asdict(self.progress),
+            "skips": self._skips,
+            "model": self.model.state_dict(),
+            "best_weights": self.best_weights,
+            "optimizer": self.optimizer.state_dict(),
+            "scaler": self.scaler.state_dict(),
+            "cpu_random": torch.get_rng_state(),
+            "cuda_random": torch.cuda.get_rng_state() if self.device.type == "cuda" else None,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Go on from `state`, which may come from other hardware."""
+        self.progress = Progress(**state["progress"])
+        self._skips, self._batches = state["skips"], []
+        self.model.load_state_dict(state["model"])
+        self.best_weights = state["best_weights"]
+        self.optimizer.load_state_dict(state["optimizer"])
+        if state["scaler"]:
+            self.scaler.load_state_dict(state["scaler"])
+        torch.set_rng_state(state["cpu_random"])
+        if state["cuda_random"] is not None and self.device.type == "cuda":
+            torch.cuda.set_rng_state(state["cuda_random"])
+
+
+def plateaus(losses: Sequence[float], patience: int) -> int:
+    """How often the loss has gone more than `patience` epochs without a new low."""
+    count, lowest, stale = 0, math.inf, 0
+    for loss in losses:
+        lowest, stale = (loss, 0) if loss < lowest else (lowest, stale + 1)
+        if stale > patience:
+            count, stale = count + 1, 0
+    return count

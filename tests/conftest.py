@@ -1,0 +1,67 @@
+import os
+from dataclasses import replace
+from pathlib import Path
+
+os.environ["OMP_NUM_THREADS"] = "1"  # here and in children, so that their results match bit for bit
+os.environ["MPLBACKEND"] = "agg"
+
+import pytest
+import torch
+
+from helpers import PAPER, RNNSEARCH, build_model, load_multi30k, run
+from helpers.demo import DEMO, demo_corpus
+
+if folder := os.environ.get("MULTI30K_DIR"):
+    os.environ["MULTI30K_DIR"] = str(Path(folder).expanduser().absolute())
+
+# Every test that takes `config` or `model` runs on each of these.
+CONFIGS = {
+    "paper": replace(PAPER, embedding_dim=6, hidden_dim=7, maxout_dim=5),
+    "rnnsearch": replace(RNNSEARCH, embedding_dim=6, hidden_dim=7, maxout_dim=6),
+}
+
+
+@pytest.fixture(autouse=True)
+def _on_the_cpu_in_an_empty_folder(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    if "gpu" not in request.keywords:
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+
+
+@pytest.fixture(params=CONFIGS)
+def config(request):
+    return CONFIGS[request.param]
+
+
+@pytest.fixture
+def model(config):
+    """For 11 source and 9 target words, with weights so large that every one matters."""
+    torch.manual_seed(0)
+    model = build_model(config, 11, 9)
+    for parameter in model.parameters():
+        torch.nn.init.normal_(parameter, std=0.5)
+    return model.eval()
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    return demo_corpus(train=150, held_out=12)
+
+
+@pytest.fixture(scope="session")
+def quick():
+    """Two epochs of ten updates on `corpus`."""
+    sizes = {"embedding_dim": 8, "hidden_dim": 8, "maxout_dim": 8}
+    return replace(DEMO, **sizes, batch_size=16, epochs=2, warmup_updates=3, precision="fp32")
+
+
+@pytest.fixture(scope="session")
+def demo_run(tmp_path_factory):
+    return run(DEMO, demo_corpus(), runs=tmp_path_factory.mktemp("demo"))
+
+
+@pytest.fixture(scope="session")
+def multi30k():
+    if not os.environ.get("MULTI30K_DIR"):
+        pytest.skip("needs Multi30k: set MULTI30K_DIR")
+    return load_multi30k()

@@ -1,0 +1,61 @@
+import math
+import random
+
+import pytest
+import sacrebleu
+from nltk.translate.bleu_score import corpus_bleu
+
+from helpers.metrics import chrf, course_bleu, course_tokens, sacre_bleu
+
+
+def noisy_copies(seed, count=60):
+    rng, words = random.Random(seed), ["red", "dog", "runs", "over", "green", "hill", "fast"]
+    references = [rng.choices(words, k=rng.randint(6, 14)) for _ in range(count)]
+    copies = [
+        [w if rng.random() < 0.8 else "cat" for w in r[rng.randint(0, 2) :]] for r in references
+    ]
+    return [" ".join(row) for row in copies], [" ".join(row) for row in references]
+
+
+def test_a_case_worked_by_hand():
+    # Matches of 1 to 4 words: 6 of 6, 4 of 5, 2 of 4 and 1 of 3; six tokens against seven.
+    expected = 100 * math.exp(1 - 7 / 6) * (4 / 5 * 2 / 4 * 1 / 3) ** 0.25
+    score = course_bleu(["The cat sat on mats."], ["the cat sat on two mats."])
+    assert score.value == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_libraries_agree(seed):
+    outputs, references = noisy_copies(seed)
+    nltk = 100 * corpus_bleu([[r.split()] for r in references], [o.split() for o in outputs])
+    assert course_bleu(outputs, references).value == pytest.approx(nltk)
+    library = sacrebleu.corpus_bleu(outputs, [references]).score
+    assert sacre_bleu(outputs, references).value == pytest.approx(library)
+
+
+def test_interval_is_as_wide_as_sacrebleus():
+    outputs, references = noisy_copies(0, count=300)
+    theirs = sacrebleu.BLEU().corpus_score(outputs, [references], n_bootstrap=1000)
+    value, low, high = sacre_bleu(outputs, references)
+    assert low < value < high
+    assert (high - low) / 2 == pytest.approx(theirs._ci, rel=0.15)
+
+
+def test_only_course_bleu_ignores_case():
+    pair = ["a man in a red hat."], ["A Man in a Red Hat."]
+    assert course_bleu(*pair).value == pytest.approx(100)
+    assert sacre_bleu(*pair).value < 50
+
+
+@pytest.mark.parametrize("metric", [course_bleu, sacre_bleu, chrf])
+def test_unequal_lengths_and_bare_strings_raise(metric):
+    with pytest.raises(ValueError, match="2 translations for 1"):
+        metric(["a", "b"], ["a"])
+    with pytest.raises(TypeError, match="lists of sentences"):
+        metric("a man", "a man")
+
+
+def test_unk_is_one_token_and_matches_nothing():
+    assert course_tokens("A <unk>-like <unk>.")[:2] == ["a", "<unk>"]
+    assert course_tokens("<unk> <unk>.") == ["<unk>", "<unk>", "."]
+    assert course_bleu(["<unk> " * 5], ["Zyzzyva qat oryx ibex kudu"]).value == 0

@@ -1,0 +1,95 @@
+"""What must hold of every model."""
+
+import pytest
+import torch
+from support import random_examples
+from torch.nn import functional as F
+
+from helpers.batching import collate
+from helpers.loss import cross_entropy
+from helpers.model import Dropout
+from helpers.text import PAD
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_padding_and_neighbours_change_no_logit_and_no_loss(model, seed):
+    examples = random_examples(5, seed)
+    source, target = (F.pad(ids, (0, 0, 0, 3), value=PAD) for ids in collate(examples))
+    together, total = model(source, target), 0
+    for b, example in enumerate(examples):
+        x, y = collate([example])
+        alone = model(x, y)
+        torch.testing.assert_close(together[: len(alone), b], alone[:, 0], atol=1e-4, rtol=0)
+        total += cross_entropy(alone, y[1:])
+    torch.testing.assert_close(cross_entropy(together, target[1:]), total)
+
+
+def test_padded_keys_get_no_weight_and_rows_sum_to_one(model):
+    source, target = collate(random_examples(6))
+    alpha = model.attention_maps(source, target)["alignment"]
+    assert (source == PAD).any()
+    assert torch.equal(alpha == 0, (source.T == PAD)[:, None].expand_as(alpha))
+    torch.testing.assert_close(alpha.sum(-1), torch.ones(alpha.shape[:2]))
+
+
+def test_later_target_tokens_leave_earlier_logits_alone(model):
+    source, target = collate(random_examples(4))
+    before = model(source, target)
+    for i in range(1, len(target) - 1):
+        changed = target.clone()
+        changed[i:] = (changed[i:] + 1) % 9
+        after = model(source, changed)
+        assert torch.equal(after[:i], before[:i])
+        assert not torch.allclose(after[i], before[i])
+
+
+def test_step_by_step_equals_the_parallel_pass(model):
+    source, target = collate(random_examples(4))
+    state = model.start(source)
+    for token, expected in zip(target, model(source, target).log_softmax(-1), strict=False):
+        log_p, state = model.step(state, token)
+        torch.testing.assert_close(log_p, expected, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_half_precision_is_finite_and_close_on_ragged_batches(model, dtype):
+    source, target = collate(random_examples(8))
+    with torch.autocast("cpu", dtype):
+        logits = model(source, target)
+        loss = cross_entropy(logits, target[1:], 0.1)
+    loss.backward()
+    assert logits.dtype == dtype
+    assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
+    exact = cross_entropy(model(source, target), target[1:], 0.1)
+    assert loss.item() == pytest.approx(exact.item(), rel=0.02)
+
+
+def test_training_pass_stays_on_its_device_and_never_waits_for_it(model):
+    """Meta tensors have no values to read, and refuse to mix with the CPU's."""
+    source, target = collate(random_examples(4), "meta")
+    cross_entropy(model.to("meta").train()(source, target), target[1:], 0.1).backward()
+    assert all(parameter.grad.is_meta for parameter in model.parameters())
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+def test_loss_and_its_gradient_equal_pytorchs(smoothing):
+    torch.manual_seed(0)
+    logits = torch.randn(6, 5, 9, dtype=torch.float64, requires_grad=True)
+    gold = torch.randint(9, (6, 5))
+    assert (gold == PAD).any()
+    ours = cross_entropy(logits, gold, smoothing)
+    options = {"ignore_index": PAD, "reduction": "sum", "label_smoothing": smoothing}
+    theirs = F.cross_entropy(logits.flatten(0, 1), gold.flatten(), **options)
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(*(torch.autograd.grad(loss / 7, logits) for loss in (ours, theirs)))
+
+
+@pytest.mark.parametrize("p", [0.1, 0.3, 0.5, 0.9])
+def test_dropout_drops_its_share_independently_and_keeps_the_mean(p):
+    torch.manual_seed(0)
+    ones = torch.ones(50_001, 4)
+    dropped = Dropout(p)(ones)
+    assert dropped.unique().tolist() == pytest.approx([0, 1 / (1 - p)])
+    assert (dropped == 0).float().mean(0).tolist() == pytest.approx([p] * 4, abs=0.01)
+    torch.testing.assert_close(dropped.T.corrcoef(), torch.eye(4), atol=0.02, rtol=0)
+    assert torch.equal(Dropout(p).eval()(ones), ones)

@@ -1,0 +1,134 @@
+"""The model against the paper."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from support import random_examples
+
+from helpers import PAPER, RNNSEARCH, Config, build_model
+from helpers.batching import collate
+from helpers.recipes import build_optimizer
+from helpers.rnnsearch import GatedUnit
+
+
+def the_papers_equations(weights, x, y, scale):
+    """Appendix A for one pair, one word and one matrix at a time. Gives log p and alpha."""
+
+    def affine(name, vector):
+        return weights[f"{name}.weight"] @ vector + weights.get(f"{name}.bias", 0)
+
+    def sigmoid(a):
+        return 1 / (1 + np.exp(-a))
+
+    def softmax(a):
+        return np.exp(a) / np.exp(a).sum()
+
+    def unit(name, e, s, contexts=(0, 0, 0)):
+        Wz, Wr, W = np.split(weights[f"{name}.W.weight"], 3)
+        bz, br, b = np.split(weights[f"{name}.W.bias"], 3)
+        Uz, Ur = np.split(weights[f"{name}.Uzr.weight"], 2)
+        Cz_c, Cr_c, C_c = contexts
+        z = sigmoid(Wz @ e + Uz @ s + Cz_c + bz)
+        r = sigmoid(Wr @ e + Ur @ s + Cr_c + br)
+        proposal = np.tanh(W @ e + weights[f"{name}.U.weight"] @ (r * s) + C_c + b)
+        return (1 - z) * s + z * proposal
+
+    zero = np.zeros(len(weights["decoder.Ws.bias"]))
+    forward, backward = [zero], [zero]
+    for word in x:
+        e = scale * weights["encoder.E.weight"][word]
+        forward.append(unit("encoder.forward_unit", e, forward[-1]))
+    for word in reversed(x):
+        e = scale * weights["encoder.E.weight"][word]
+        backward.insert(0, unit("encoder.backward_unit", e, backward[0]))
+    h = [np.concatenate(pair) for pair in zip(forward[1:], backward[:-1], strict=True)]
+
+    s = np.tanh(affine("decoder.Ws", backward[0]))
+    log_p, alphas = [], []
+    for previous in y[:-1]:
+        e = scale * weights["decoder.E.weight"][previous]
+        [va] = weights["decoder.attention.va.weight"]
+        Wa_s = affine("decoder.attention.Wa", s)
+        alpha = softmax([va @ np.tanh(Wa_s + affine("decoder.attention.Ua", h_j)) for h_j in h])
+        c = sum(alpha_j * h_j for alpha_j, h_j in zip(alpha, h, strict=True))
+        s = unit("decoder.unit", e, s, [C @ c for C in np.split(weights["decoder.C.weight"], 3)])
+        wide = sum(affine(f"decoder.output.{n}", v) for n, v in [("Uo", s), ("Vo", e), ("Co", c)])
+        t = np.array([max(wide[2 * j], wide[2 * j + 1]) for j in range(len(wide) // 2)])
+        log_p.append(np.log(softmax(affine("decoder.output.Wo", t))))
+        alphas.append(alpha)
+    return np.array(log_p), np.array(alphas)
+
+
+@torch.no_grad()
+def test_float64_transcription_of_the_equations_agrees(model, config):
+    weights = {name: tensor.numpy() for name, tensor in model.double().state_dict().items()}
+    scale = config.embedding_dim**0.5 if config.init == "modern" else 1
+    examples = random_examples(6)
+    log_p = model(*collate(examples)).log_softmax(-1)
+    alpha = model.attention_maps(*collate(examples))["alignment"]
+    for b, (x, y) in enumerate(examples):
+        expected_log_p, expected_alpha = the_papers_equations(weights, x, y, scale)
+        np.testing.assert_allclose(log_p[: len(y) - 1, b], expected_log_p, atol=1e-11, rtol=0)
+        np.testing.assert_allclose(alpha[b, : len(y) - 1, : len(x)], expected_alpha, atol=1e-11)
+
+
+@torch.no_grad()
+def test_gated_unit_resets_before_multiplying():
+    """With U a swap and r = (1, 0), U (r * s) keeps s[0], where nn.GRU's r * (U s) keeps s[1]."""
+    unit = GatedUnit(1, 2)
+    unit.Uzr.weight.zero_()
+    unit.U.weight.copy_(torch.tensor([[0.0, 1], [1, 0]]))
+    open_z_and_first_r = torch.tensor([[99.0, 99, 99, -99, 0, 0]])
+    new = unit(open_z_and_first_r, torch.tensor([[0.3, 0.7]]))
+    torch.testing.assert_close(new, torch.tensor([[0.0, 0.3]]).tanh())
+
+
+def test_initialisation_is_appendix_b():
+    torch.manual_seed(0)
+    for name, weight in build_model(PAPER, 300, 300).state_dict().items():
+        *_, layer, kind = name.split(".")
+        if kind == "bias" or layer == "va":
+            assert not weight.any(), name
+        elif layer in ("U", "Uzr"):
+            for matrix in weight.split(256):
+                torch.testing.assert_close(matrix @ matrix.T, torch.eye(256), atol=1e-5, rtol=0)
+        else:
+            deviation = 0.001 if layer in ("Wa", "Ua") else 0.01
+            assert weight.std().item() == pytest.approx(deviation, rel=0.02), name
+
+
+def test_optimiser_is_appendix_b():
+    layer = torch.nn.Linear(1, 1, bias=False).double()
+    optimizer = build_optimizer(PAPER, layer)
+    expected, mean_g2, mean_step2 = layer.weight.item(), 0, 0
+    for g in 0.5, -0.2, 0.1:
+        mean_g2 = 0.95 * mean_g2 + 0.05 * g**2
+        step = -g * ((mean_step2 + 1e-6) / (mean_g2 + 1e-6)) ** 0.5
+        mean_step2, expected = 0.95 * mean_step2 + 0.05 * step**2, expected + step
+        layer.weight.grad = torch.full_like(layer.weight, g)
+        optimizer.step()
+    assert layer.weight.item() == pytest.approx(expected, abs=1e-12)
+
+
+def test_default_configuration_has_the_papers_full_sizes():
+    n, m, l, words = 1000, 620, 500, 30_000
+    with torch.device("meta"):
+        model = build_model(Config(), words, words)
+    units = 3 * (3 * n * m + 3 * n * n + 3 * n) + 3 * n * 2 * n
+    attention, first_state = n * n + n * 2 * n + n + n, n * n + n
+    output = 2 * l * (n + m + 2 * n + 1) + words * (l + 1)
+    expected = 2 * words * m + units + attention + first_state + output
+    assert sum(parameter.numel() for parameter in model.parameters()) == expected
+
+
+def test_paper_system_changes_only_the_sizes_and_when_to_stop():
+    sizes = {"embedding_dim": 620, "hidden_dim": 1000, "maxout_dim": 500}
+    assert replace(PAPER, **sizes, patience=None) == Config()
+
+
+def test_tied_weights_are_one_matrix():
+    for tied in True, False:
+        decoder = build_model(replace(RNNSEARCH, tie_weights=tied), 9, 9).decoder
+        assert (decoder.output.Wo.weight is decoder.E.weight) == tied

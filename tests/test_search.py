@@ -1,0 +1,72 @@
+from itertools import product
+
+import pytest
+import torch
+from support import random_examples
+
+from helpers.batching import collate, pad
+from helpers.search import beam_search
+from helpers.text import EOS, PAD, SOS, UNK
+
+
+@torch.no_grad()
+def log_probabilities(model, source, ids):
+    """Teacher-forced, for each token of `ids`."""
+    return model(*collate([(source, [SOS, *ids])]))[:, 0].log_softmax(-1)
+
+
+def score(model, source, ids):
+    return log_probabilities(model, source, ids)[range(len(ids)), ids].sum().item()
+
+
+@pytest.fixture
+def sources():
+    return [source for source, _ in random_examples(6, seed=1)]
+
+
+@pytest.mark.parametrize("allow_unk", [False, True])
+def test_wide_beam_equals_exhaustive_search(model, sources, allow_unk):
+    words = [*range(4, 9), *[UNK] * allow_unk]
+    everything = [[*ids, EOS] for n in range(4) for ids in product(words, repeat=n)]
+    [found] = beam_search(model, pad(sources[:1]), 300, allow_unk, limits=torch.tensor([4]))
+    assert sorted(hypothesis.ids for hypothesis in found) == sorted(everything)
+    assert found[0].ids == max(everything, key=lambda ids: score(model, sources[0], ids) / len(ids))
+
+
+def test_width_one_is_greedy(model, sources):
+    for source, [found] in zip(sources, beam_search(model, pad(sources), 1), strict=True):
+        ids = []
+        while EOS not in ids and len(ids) < 2 * len(source) + 5:
+            log_p = log_probabilities(model, source, [*ids, EOS])[-1]
+            ids.append(max([EOS, *range(4, 9)], key=lambda token: log_p[token]))
+        assert found.ids == (ids if EOS in ids else [*ids, EOS])
+
+
+def test_each_hypothesis_has_its_teacher_forced_score(model, sources):
+    for source, found in zip(sources, beam_search(model, pad(sources), 4), strict=True):
+        assert len({tuple(hypothesis.ids) for hypothesis in found}) == 4
+        for ids, log_probability in found:
+            assert log_probability == pytest.approx(score(model, source, ids), abs=1e-3)
+            assert not {PAD, SOS, UNK, EOS} & set(ids[:-1])
+
+
+@pytest.mark.parametrize("width", [1, 3, 20])
+def test_one_at_a_time_equals_batched(model, sources, width):
+    for source, found in zip(sources, beam_search(model, pad(sources), width), strict=True):
+        [alone] = beam_search(model, pad([source]), width)
+        assert [hypothesis.ids for hypothesis in alone] == [hypothesis.ids for hypothesis in found]
+
+
+def test_length_limit_follows_the_source(model):
+    model.decoder.output.Wo.bias.data[EOS] = -1e4
+    sources = [[SOS, *[5] * words, EOS] for words in (0, 1, 40)]
+    outputs = [found[0].ids for found in beam_search(model, pad(sources), 2)]
+    assert [len(ids) for ids in outputs] == [10, 12, 90]
+    assert all(ids[-1] == EOS for ids in outputs)
+
+
+def test_search_makes_every_tensor_on_the_sources_device(model, sources):
+    source = pad(sources)
+    with torch.device("meta"):  # where a tensor made without a device would land
+        found = beam_search(model, source, 3)
+    assert found == beam_search(model, source, 3)

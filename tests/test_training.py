@@ -1,0 +1,218 @@
+import math
+import random
+from dataclasses import replace
+
+import pytest
+import torch
+from torch.nn import functional as F
+from torch.nn.utils.rnn import pad_sequence
+
+from helpers import PAPER, UserError, run, training
+from helpers.batching import collate
+from helpers.demo import demo_sentences
+from helpers.experiments import new_translator
+from helpers.hardware import resolve_precision
+from helpers.text import PAD
+from helpers.training import Trainer, plateaus
+
+
+def trainer_for(config, corpus):
+    return Trainer(config, new_translator(config, corpus), corpus)
+
+
+def fit(trainer):
+    while not trainer.finished:
+        trainer.step()
+    return trainer.progress
+
+
+def script_validation_losses(monkeypatch, trainer, losses):
+    losses = iter(losses)
+
+    def loss(_, examples):
+        return next(losses) if examples is trainer.validation else 0.0
+
+    monkeypatch.setattr(type(trainer.translator), "loss", loss)
+
+
+def test_both_curves_are_plain_cross_entropy_given_the_true_prefix(quick, corpus):
+    trainer = trainer_for(replace(quick, dropout=0.5, label_smoothing=0.3), corpus)
+    last = fit(trainer).curve[-1]
+    for pairs, reported in (corpus.train, last.train_loss), (corpus.validation, last.valid_loss):
+        source, target = collate(trainer.translator.encode(pairs))
+        logits = trainer.model.eval()(source, target)
+        plain = F.cross_entropy(logits.flatten(0, 1), target[1:].flatten(), ignore_index=PAD)
+        assert reported == pytest.approx(plain.item(), abs=1e-5)
+
+
+def test_evaluation_is_the_same_at_any_batch_size_and_has_no_dropout(config, corpus):
+    translator = new_translator(replace(config, dropout=0.5), corpus)
+    examples, sources = translator.encode(corpus.test), [pair.source for pair in corpus.test]
+    losses, outputs = [], []
+    for batch_size in 1, 5, 100:
+        translator.model.train()
+        losses.append(translator.loss(examples, batch_size))
+        translator.model.train()
+        outputs.append(translator.translate(sources))
+    assert losses == pytest.approx([losses[0]] * 3, abs=1e-5)
+    assert outputs[0] == outputs[1] == outputs[2]
+
+
+def test_curves_have_several_points_an_epoch_and_tokens_exclude_padding(quick, corpus):
+    trainer = trainer_for(quick, corpus)
+    progress = fit(trainer)
+    assert [point.update for point in progress.curve] == [0, 3, 5, 8, 10, 13, 15, 18, 20]
+    assert [p.update for p in progress.curve if p.greedy_bleu is not None] == [10, 20]
+    words = sum(len(pair.target.split()) + 2 for pair in corpus.train)  # and "." and <eos>
+    assert progress.target_tokens == 2 * words
+
+
+def test_an_update_is_the_clipped_summed_cost_under_adadelta(corpus):
+    config = replace(PAPER, embedding_dim=8, hidden_dim=8, maxout_dim=8, precision="fp32")
+    trainer, twin = trainer_for(config, corpus), new_translator(config, corpus).model
+    optimizer = torch.optim.Adadelta(twin.parameters(), rho=0.95, eps=1e-6)
+    for batch in trainer.examples[:80], trainer.examples[80:]:
+        trainer.update(batch)
+        source, target = collate(batch)
+        logits, gold = twin(source, target).flatten(0, 1), target[1:].flatten()
+        optimizer.zero_grad()
+        F.cross_entropy(logits, gold, ignore_index=PAD, reduction="sum").backward()
+        assert torch.nn.utils.clip_grad_norm_(twin.parameters(), 1) > 1
+        optimizer.step()
+    torch.testing.assert_close(trainer.model.state_dict(), twin.state_dict(), atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize("reshuffle", [False, True])
+def test_the_paper_shuffles_once_and_the_modern_recipe_every_epoch(quick, corpus, reshuffle):
+    trainer, seen = trainer_for(replace(quick, reshuffle=reshuffle), corpus), []
+    update = trainer.update
+    trainer.update = lambda batch: (seen.append(batch), update(batch))
+    fit(trainer)
+    assert (seen[:10] != seen[10:]) == reshuffle
+
+
+def test_the_starters_batches_train_the_model_unchanged(quick, corpus):
+    translator = new_translator(quick, corpus)
+    sides = zip(
+        ["de_ids", "en_ids"], zip(*translator.encode(corpus.train[:16]), strict=True), strict=True
+    )
+    batch = {
+        key: pad_sequence([*map(torch.tensor, rows)], padding_value=PAD) for key, rows in sides
+    }
+    optimizer, losses = torch.optim.Adam(translator.model.parameters(), 0.02), []
+    for _ in range(30):
+        logits = translator.model(batch["de_ids"], batch["en_ids"])
+        loss = F.cross_entropy(
+            logits.flatten(0, 1), batch["en_ids"][1:].flatten(), ignore_index=PAD
+        )
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        losses.append(loss.item())
+    assert losses[-1] < 0.7 * losses[0]
+
+
+def test_rate_warms_up_and_then_falls_linearly(quick, corpus):
+    trainer = trainer_for(
+        replace(quick, learning_rate=0.006, warmup_updates=2, max_updates=5), corpus
+    )
+    rates = []
+    while not trainer.finished:
+        trainer.step()
+        rates.append(trainer.optimizer.param_groups[0]["lr"])
+    assert rates == pytest.approx([0.003, 0.006, 0.006, 0.004, 0.002])
+
+
+@pytest.mark.parametrize("patience", range(3))
+def test_plateaus_are_counted_as_pytorch_counts_them(patience):
+    rng, losses = random.Random(patience), []
+    optimizer = torch.optim.SGD([torch.zeros(1)], lr=1)
+    options = {"factor": 0.5, "patience": patience, "threshold": 0, "eps": 0}
+    reference = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, **options)
+    for epoch in range(40):
+        losses.append(rng.random() - epoch / 30)
+        reference.step(losses[-1])
+        assert 0.5 ** plateaus(losses, patience) == optimizer.param_groups[0]["lr"]
+
+
+def test_a_plateau_halves_the_rate_then_stops_the_run_and_the_best_is_kept(
+    quick, corpus, monkeypatch
+):
+    settings = {"schedule": "plateau", "patience": 3, "epochs": 9, "validations_per_epoch": 1}
+    trainer = trainer_for(replace(quick, **settings), corpus)
+    script_validation_losses(monkeypatch, trainer, [5, 4, 3, 3.5, 3.2, 3.1, 1])
+    for _ in range(20):
+        trainer.step()
+    best = {name: weight.detach().half() for name, weight in trainer.model.named_parameters()}
+    assert fit(trainer).updates == 50
+    assert trainer.optimizer.param_groups[0]["lr"] == quick.learning_rate / 2
+    torch.testing.assert_close(trainer.best_weights, best, atol=0, rtol=0)
+
+
+def test_long_pairs_are_left_out_aloud(quick, corpus, capsys):
+    run(replace(quick, max_length=10, max_updates=1), corpus)
+    assert "training pairs of over 10 tokens" in capsys.readouterr().out
+    with pytest.raises(UserError, match="No training pair fits"):
+        run(replace(quick, max_length=1), corpus)
+
+
+def test_fp16_scales_the_loss_and_unscales_before_clipping(quick, corpus):
+    steps = {}
+    for precision in "fp32", "fp16":
+        settings = {"optimizer": "adadelta", "learning_rate": 1, "clip_norm": 0.01, "dropout": 0}
+        trainer = trainer_for(replace(quick, precision=precision, **settings), corpus)
+        before = trainer.model.decoder.output.Wo.bias.detach().clone()
+        trainer.update(trainer.examples[:16])
+        steps[precision] = trainer.model.decoder.output.Wo.bias.detach() - before
+    assert trainer.scaler.get_scale() == 2**16
+    assert (steps["fp16"] - steps["fp32"]).norm() < 0.02 * steps["fp32"].norm()
+
+
+def test_fp16_recovers_from_an_overflowing_scale(quick, corpus):
+    trainer = trainer_for(replace(quick, precision="fp16", reduction="sum"), corpus)
+    progress = fit(trainer)
+    assert trainer.scaler.get_scale() < 2**16
+    assert progress.best.valid_loss < progress.curve[0].valid_loss
+
+
+@pytest.mark.parametrize(
+    ("capability", "expected"), [((7, 5), "fp16"), ((8, 0), "bf16"), ((6, 1), "fp32")]
+)
+def test_a_t4_gets_fp16_though_it_claims_bf16(monkeypatch, capability, expected):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda: True)
+    assert resolve_precision("auto", torch.device("cuda")) == expected
+    assert resolve_precision("fp32", torch.device("cuda")) == "fp32"
+
+
+@pytest.mark.parametrize(("flags", "expected"), [({"avx512_bf16": True}, "bf16"), ({}, "fp32")])
+def test_a_cpu_gets_bf16_only_if_native(monkeypatch, flags, expected):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: flags)
+    assert resolve_precision("auto", torch.device("cpu")) == expected
+
+
+def test_a_diverging_run_stops_with_advice_and_is_not_recorded(quick, corpus, tmp_path):
+    with pytest.raises(UserError, match=r"not finite.*learning_rate"):
+        run(replace(quick, learning_rate=1e30), corpus)
+    assert not list(tmp_path.rglob("run.json"))
+
+
+def test_one_bad_batch_is_skipped_and_a_row_of_them_stops_the_run(quick, corpus, monkeypatch):
+    trainer = trainer_for(replace(quick, epochs=9), corpus)
+    with monkeypatch.context() as patch:
+        patch.setattr(training, "cross_entropy", lambda logits, *_: logits.sum() * math.nan)
+        trainer.step()
+        assert all(weight.isfinite().all() for weight in trainer.model.parameters())
+        with pytest.raises(UserError, match="25 times in a row"):
+            fit(trainer)
+
+
+def test_attention_recovers_the_generated_alignments(demo_run):
+    translator, hits, diagonal_hits = demo_run.translator, [], []
+    for pair, links in demo_sentences(4400)[-200:]:  # the test split
+        source, target = collate(translator.encode([pair]), translator.device)
+        alpha = translator.model.attention_maps(source, target)["alignment"][0]
+        for i, link in enumerate(links):
+            hits.append(alpha[i].argmax().item() - 1 == link)
+            diagonal_hits.append(round(i * (len(source) - 3) / (len(links) - 1)) == link)
+    assert sum(hits) / len(hits) > 0.7 > 0.5 > sum(diagonal_hits) / len(hits)
