@@ -33,11 +33,13 @@ def course_tokens(text: str, language: str = "en") -> list[str]:
 
 
 def course_bleu(hypotheses: Sequence[str], references: Sequence[str]) -> Score:
+    _check(hypotheses, references)
     texts = ([" ".join(course_tokens(text)) for text in side] for side in (hypotheses, references))
     return _bleu(BLEU(tokenize="none", smooth_method="none", force=True), *texts)
 
 
 def sacre_bleu(hypotheses: Sequence[str], references: Sequence[str]) -> Score:
+    _check(hypotheses, references)
     return _bleu(BLEU(), hypotheses, references)
 
 
@@ -52,7 +54,6 @@ def chrf(hypotheses: Sequence[str], references: Sequence[str]) -> float:
 
 def _bleu(metric: BLEU, hypotheses: Sequence[str], references: Sequence[str]) -> Score:
     """BLEU is a function of summed counts, so a resample only has to add up other sentences'."""
-    _check(hypotheses, references)
     scores = (metric.corpus_score([h], [[r]]) for h, r in zip(hypotheses, references, strict=True))
     counts = np.array([[*s.counts, *s.totals, s.sys_len, s.ref_len] for s in scores])
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = "1"  # here and in children, so that their results match bit for bit
 os.environ["MPLBACKEND"] = "agg"
+os.environ["TQDM_DISABLE"] = "1"
 
 import pytest
 import torch

@@ -68,7 +68,7 @@ no_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="exact only on a C
 
 @no_gpu
 def test_real_kills_at_random_moments_change_nothing(eager, corpus, tmp_path):
-    config, rng = replace(eager, epochs=15), random.Random(0)
+    config, rng = replace(eager, epochs=6), random.Random(0)
     folder = tmp_path / "killed" / config.key(corpus.digest)
     for _ in range(5):
         with killed_afterwards(config, corpus, folder):

@@ -1,0 +1,1 @@
+"""How fast the project trains and translates, beside a plain implementation."""

@@ -1,0 +1,203 @@
+"""Time training and translation: python -m benchmarks.speed. docs/speed.md has the method."""
+
+import argparse
+import json
+import multiprocessing
+import resource
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, redirect_stdout
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.utils.flop_counter import FlopCounterMode
+
+from benchmarks.plain import Plain
+from helpers import RNNSEARCH, Config, Corpus, UserError, hardware, load_multi30k, run
+from helpers.batching import Example, epoch_batches, sorted_batches
+from helpers.experiments import new_translator
+from helpers.model import Dropout
+from helpers.text import EOS, PAD
+from helpers.training import Trainer
+
+CONFIG = replace(RNNSEARCH, batch_size=128, hidden_dim=512, precision="fp32")
+
+Batch = Sequence[Example]
+Job = Callable[[], int]  # does some work, and says how many tokens that was
+
+
+def race(jobs: Mapping[str, Job], rounds: int) -> dict[str, float]:
+    """Each job's median tokens per second. Jobs take turns, and a first round warms them up."""
+    rates: dict[str, list[float]] = {name: [] for name in jobs}
+    for _ in range(1 + rounds):
+        for name, job in jobs.items():
+            started = time.perf_counter()
+            tokens = job()
+            if torch.cuda.is_available():
+                torch.cuda.synchronize()
+            rates[name].append(tokens / (time.perf_counter() - started))
+    return {name: statistics.median(values[1:]) for name, values in rates.items()}
+
+
+def typical_batches(examples: list[Example], size: int, pool: int, count: int) -> list[Batch]:
+    """Batches from evenly spaced ranks of padded size, so that a few stand for an epoch."""
+
+    def padded(batch: Batch) -> int:
+        return len(batch) * sum(max(map(len, side)) for side in zip(*batch, strict=True))
+
+    ranked = sorted(epoch_batches(examples, size, pool, seed=0), key=padded)
+    return [ranked[(2 * i + 1) * len(ranked) // (2 * count)] for i in range(count)]
+
+
+def updates(update: Callable[[Batch], None], batches: list[Batch], *patches: Any) -> Job:
+    def job() -> int:
+        with ExitStack() as stack:
+            for change in patches:
+                stack.enter_context(change)
+            for batch in batches:
+                update(batch)
+        return sum(len(target) - 1 for batch in batches for _, target in batch)
+
+    return job
+
+
+def library_loss(logits: Tensor, gold: Tensor, smoothing: float) -> Tensor:
+    logits, gold = logits.flatten(0, 1), gold.flatten()
+    return F.cross_entropy(logits, gold, ignore_index=PAD, reduction="sum", label_smoothing=smoothing)
+
+
+def product_rate(device: torch.device, precision: str) -> float:
+    """The machine's best FLOP/s over large square matrix products."""
+    x = torch.randn(2048, 2048, device=device, dtype=hardware.DTYPES[precision])
+    times = []
+    for _ in range(20):
+        started = time.perf_counter()
+        (x @ x)[0, 0].item()
+        times.append(time.perf_counter() - started)
+    return 2 * len(x) ** 3 / min(times)
+
+
+def new_trainer(config: Config, corpus: Corpus) -> Trainer:
+    return Trainer(config, new_translator(config, corpus), corpus)
+
+
+def new_plain(trainer: Trainer) -> Plain:
+    config, translator = trainer.config, trainer.translator
+    sizes = config.embedding_dim, config.hidden_dim, config.maxout_dim
+    plain = Plain(len(translator.source), len(translator.target), *sizes, config.dropout)
+    return plain.to(trainer.device)
+
+
+def time_training(config: Config, corpus: Corpus, rounds: int, count: int = 3) -> dict[str, Any]:
+    trainer = new_trainer(config, corpus)
+    plain = new_plain(trainer)
+    plain_update = partial(plain.update, torch.optim.AdamW(plain.parameters()))
+    shuffled = typical_batches(trainer.examples, config.batch_size, 1, count)
+    by_length = typical_batches(trainer.examples, config.batch_size, config.sort_pool, count)
+    unfused = patch.object(trainer, "optimizer", torch.optim.AdamW(trainer.model.parameters()))
+    loss = patch("helpers.training.cross_entropy", library_loss)
+    dropout = patch.object(Dropout, "forward", nn.Dropout.forward)
+    jobs = {
+        "plain": updates(plain_update, shuffled),
+        "+ sorted batches": updates(plain_update, by_length),
+        "+ work hoisted": updates(trainer.update, by_length, unfused, loss, dropout),
+        "+ fused optimiser": updates(trainer.update, by_length, loss, dropout),
+        "+ in-place loss": updates(trainer.update, by_length, dropout),
+        "fp32": updates(trainer.update, by_length),
+    }
+    precisions = dict.fromkeys(["fp32", hardware.resolve_precision("auto", trainer.device)])
+    for precision in list(precisions)[1:]:
+        half = new_trainer(replace(config, precision=precision), corpus)
+        jobs[precision] = updates(half.update, by_length)
+
+    untuned = race({name: jobs[name] for name in ["plain", *precisions]}, rounds)
+    hardware.keep_freed_memory()  # for the whole process and for good, so plain gains too
+    tuned = race(jobs, rounds)
+    with FlopCounterMode(display=False) as counter:
+        tokens = jobs["fp32"]()
+    flop = counter.get_total_flops() / tokens
+    limits = {precision: product_rate(trainer.device, precision) for precision in precisions}
+    return {
+        "tokens_per_second": tuned,
+        "tokens_per_second_default_allocator": untuned,
+        "times_plain": {name: rate / tuned["plain"] for name, rate in tuned.items()},
+        "mflop_per_token": flop / 1e6,
+        "product_gflop_per_second": {name: limit / 1e9 for name, limit in limits.items()},
+        "share_of_limit": {name: tuned[name] * flop / limit for name, limit in limits.items()},
+    }
+
+
+def time_translation(config: Config, corpus: Corpus, rounds: int) -> dict[str, Any]:
+    """Untrained models never end, so each writes as many tokens as its source has, and stops."""
+    trainer = new_trainer(config, corpus)
+    translator, plain = trainer.translator, new_plain(trainer)
+    for bias in translator.model.get_parameter("decoder.output.Wo.bias"), plain.Wo.bias:
+        bias.data[EOS] = -1e4
+    lines = [pair.source for pair in corpus.test]
+    # Plain has no batches to fill, so a part of the split a round gives the same rate.
+    parts: Iterator[list[str]] = iter([lines[:1], *(lines[i::rounds] for i in range(rounds))])
+
+    def plain_greedy() -> int:
+        sources = map(translator.source.encode, next(parts))
+        return sum(len(plain.greedy(ids, limit=len(ids) - 1)) for ids in sources)
+
+    def project(beam: int) -> int:
+        return sum(map(len, translator.search(lines, beam)))
+
+    jobs = {"plain": plain_greedy, "greedy": partial(project, 1), "beam 5": partial(project, 5)}
+    with patch("helpers.search.length_limits", lambda source: (source != PAD).sum(0) - 1):
+        rates = race(jobs, rounds)
+    return {
+        "tokens_per_second": rates,
+        "times_plain": {name: rate / rates["plain"] for name, rate in rates.items()},
+    }
+
+
+def peak_gigabytes(config: Config, corpus: Corpus) -> float:
+    """Of this process, after a short run with checkpoints and then the corpus's longest batch."""
+    with tempfile.TemporaryDirectory() as runs, redirect_stdout(sys.stderr):
+        run(replace(config, max_updates=20, warmup_updates=0), corpus, runs=runs)
+    trainer = new_trainer(config, corpus)
+    longest = sorted_batches(trainer.examples, len(trainer.examples))[0][-config.batch_size :]
+    for _ in range(2):
+        trainer.update(longest)
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3, choices=range(1, 10))
+    parser.add_argument("--output", type=Path, help="also save the figures in this JSON file")
+    args, corpus = parser.parse_args(), load_multi30k()
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as fresh:
+        peak = fresh.submit(peak_gigabytes, CONFIG, corpus).result()
+    figures = {
+        "hardware": hardware.describe(hardware.default_device(), "fp32"),
+        "torch": torch.__version__,
+        "rounds": args.rounds,
+        "peak_gigabytes": peak,
+        "training": time_training(CONFIG, corpus, args.rounds),
+        "translation": time_translation(CONFIG, corpus, args.rounds),
+    }
+    text = json.dumps(figures, indent=1)
+    print(text)
+    if args.output:
+        args.output.write_text(f"{text}\n")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except UserError as error:
+        sys.exit(str(error))
