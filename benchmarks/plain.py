@@ -15,7 +15,9 @@ from helpers.text import EOS, PAD, SOS
 
 
 class Plain(nn.Module):
-    def __init__(self, source_words: int, target_words: int, m: int, n: int, l: int, dropout: float) -> None:
+    def __init__(
+        self, source_words: int, target_words: int, m: int, n: int, l: int, dropout: float
+    ) -> None:
         super().__init__()
         self.source_embedding = nn.Embedding(source_words, m)
         self.target_embedding = nn.Embedding(target_words, m)

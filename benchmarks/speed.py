@@ -3,7 +3,6 @@
 import argparse
 import json
 import multiprocessing
-import resource
 import statistics
 import sys
 import tempfile
@@ -73,7 +72,9 @@ def updates(update: Callable[[Batch], None], batches: list[Batch], *patches: Any
 
 def library_loss(logits: Tensor, gold: Tensor, smoothing: float) -> Tensor:
     logits, gold = logits.flatten(0, 1), gold.flatten()
-    return F.cross_entropy(logits, gold, ignore_index=PAD, reduction="sum", label_smoothing=smoothing)
+    return F.cross_entropy(
+        logits, gold, ignore_index=PAD, reduction="sum", label_smoothing=smoothing
+    )
 
 
 def product_rate(device: torch.device, precision: str) -> float:
@@ -115,7 +116,9 @@ def time_training(config: Config, corpus: Corpus, rounds: int, count: int = 3) -
         "+ in-place loss": updates(trainer.update, by_length, dropout),
         "fp32": updates(trainer.update, by_length),
     }
-    precisions = dict.fromkeys(["fp32", hardware.resolve_precision("auto", trainer.device)])
+    precisions = dict.fromkeys(
+        hardware.resolve_precision(p, trainer.device) for p in ("fp32", "auto")
+    )
     for precision in list(precisions)[1:]:
         half = new_trainer(replace(config, precision=precision), corpus)
         jobs[precision] = updates(half.update, by_length)
@@ -154,13 +157,23 @@ def time_translation(config: Config, corpus: Corpus, rounds: int) -> dict[str, A
     def project(beam: int) -> int:
         return sum(map(len, translator.search(lines, beam)))
 
-    jobs = {"plain": plain_greedy, "greedy": partial(project, 1), "beam 5": partial(project, 5)}
+    jobs: dict[str, Job] = {
+        "plain": plain_greedy,
+        "greedy": partial(project, 1),
+        "beam 5": partial(project, 5),
+    }
     with patch("helpers.search.length_limits", lambda source: (source != PAD).sum(0) - 1):
         rates = race(jobs, rounds)
     return {
         "tokens_per_second": rates,
         "times_plain": {name: rate / rates["plain"] for name, rate in rates.items()},
     }
+
+
+def peak_bytes() -> int:
+    """This process's largest resident size, on Linux. `getrusage` would include its parent's."""
+    status = Path("/proc/self/status").read_text()
+    return 1024 * int(status.partition("VmHWM:")[2].split()[0])
 
 
 def peak_gigabytes(config: Config, corpus: Corpus) -> float:
@@ -171,8 +184,7 @@ def peak_gigabytes(config: Config, corpus: Corpus) -> float:
     longest = sorted_batches(trainer.examples, len(trainer.examples))[0][-config.batch_size :]
     for _ in range(2):
         trainer.update(longest)
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+    return peak_bytes() / 1e9
 
 
 def main() -> None:

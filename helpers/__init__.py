@@ -1,19 +1,25 @@
 """Translation with attention. These names are the public interface; the rest may change."""
 
-from helpers.config import PAPER, RNNSEARCH, Config
+from helpers.alignment import translate_sentence
+from helpers.config import Config
 from helpers.corpus import Corpus, Pair, load_multi30k
 from helpers.errors import UserError
 from helpers.experiments import extend, run
-from helpers.plots import plot_attention
+from helpers.heatmaps import plot_attention, plot_layers
+from helpers.importing import load_corpus
 from helpers.recipes import build_model
 from helpers.records import Run, load
 from helpers.rnnsearch import Attention, Decoder, Encoder, Seq2Seq
+from helpers.systems import PAPER, RNNSEARCH, SPANISH, TRANSFORMER
+from helpers.tatoeba import load_tatoeba
 from helpers.text import Vocabulary
-from helpers.translator import Translator, translate_sentence
+from helpers.translator import Translator
 
 __all__ = [
     "PAPER",
     "RNNSEARCH",
+    "SPANISH",
+    "TRANSFORMER",
     "Attention",
     "Config",
     "Corpus",
@@ -28,8 +34,11 @@ __all__ = [
     "build_model",
     "extend",
     "load",
+    "load_corpus",
     "load_multi30k",
+    "load_tatoeba",
     "plot_attention",
+    "plot_layers",
     "run",
     "translate_sentence",
 ]

@@ -7,12 +7,15 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from helpers.config import SYSTEMS, Config, with_settings
-from helpers.corpus import load_multi30k
+from helpers.config import with_settings
+from helpers.corpus import Corpus
 from helpers.errors import NoCorpusError, UserError
 from helpers.experiments import RUNS, extend, run
+from helpers.files import read_bytes, text_lines
+from helpers.importing import load_corpus
 from helpers.recording import record
 from helpers.records import RESULTS, load
+from helpers.systems import SYSTEMS, System
 
 
 def notebook_command(args: argparse.Namespace) -> None:
@@ -24,7 +27,10 @@ def notebook_command(args: argparse.Namespace) -> None:
 
 def translate_command(args: argparse.Namespace) -> None:
     translator = load(args.model).translator
-    lines = _read_lines(args.file)
+    if args.file == "-":
+        lines = text_lines(sys.stdin.buffer.read(), "Standard input")
+    else:
+        lines = text_lines(read_bytes(Path(args.file)), args.file)
     for translation in translator.translate(lines, args.beam):
         print(translation)
     for number, line in enumerate(lines, start=1):
@@ -32,27 +38,14 @@ def translate_command(args: argparse.Namespace) -> None:
             print(f"Line {number}: the model doesn't know {', '.join(unknown)}", file=sys.stderr)
 
 
-def _read_lines(file: str) -> list[str]:
-    name = "Standard input" if file == "-" else file
-    try:
-        data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
-        lines = [line.decode() for line in data.splitlines()]
-    except OSError as error:
-        raise UserError(f"Cannot read {name}: {error.strerror}.") from error
-    except UnicodeDecodeError:
-        lines = None
-    if lines is None or b"\0" in data:  # UTF-16 with no byte-order mark can pass for UTF-8
-        raise UserError(f"{name} is not UTF-8 text. Save it as UTF-8 and try again.")
-    return lines
-
-
 def train_command(args: argparse.Namespace) -> None:
-    config = with_settings(_system(args.name), dict(map(_setting, args.set)))
+    config = with_settings(_system(args.name).config, dict(map(_setting, args.set)))
     if args.extend < 0:
         raise UserError(f"--extend takes a number of epochs, 0 or more, not {args.extend}.")
     with redirect_stdout(sys.stderr):
-        result = run(config, runs=args.runs, retrain=args.retrain)
-        result = extend(result, args.extend, runs=args.runs)
+        corpus = _corpus(args)
+        result = run(config, corpus, runs=args.runs, retrain=args.retrain)
+        result = extend(result, args.extend, corpus, runs=args.runs)
     progress = result.record.progress
     summary = {
         "folder": str(result.folder),
@@ -68,13 +61,26 @@ def train_command(args: argparse.Namespace) -> None:
     print(json.dumps(summary) if args.json else f"{result}\nFolder: {result.folder}")
 
 
+def _corpus(args: argparse.Namespace) -> Corpus:
+    if args.corpus and args.source and args.target:
+        corpus = load_corpus(args.corpus, args.source, args.target, seed=args.split_seed)
+        print(", ".join(f"{name}: {len(pairs):,} pairs" for name, pairs in corpus.splits.items()))
+        return corpus
+    if args.corpus or args.source or args.target or args.split_seed:
+        raise UserError(
+            "--corpus, --source and --target go together, as in: --corpus spa-eng.zip "
+            "--source es:2 --target en:1"
+        )
+    return _system(args.name).load_corpus()
+
+
 def record_command(args: argparse.Namespace) -> None:
     systems = {name: _system(name) for name in args.names or SYSTEMS}
-    for name, result in record(systems, load_multi30k(), args.results, args.runs).items():
+    for name, result in record(systems, args.results, args.runs).items():
         print(f"{name}: {result}")
 
 
-def _system(name: str) -> Config:
+def _system(name: str) -> System:
     if name not in SYSTEMS:
         raise UserError(f"Unknown system {name!r}. The systems are: {', '.join(SYSTEMS)}.")
     return SYSTEMS[name]
@@ -96,7 +102,7 @@ def _parser() -> argparse.ArgumentParser:
     notebook.add_argument("--demo", action="store_true", help="use a generated toy corpus")
     notebook.add_argument("--output", type=Path, metavar="FILE", help="where to save it")
 
-    translate = commands.add_parser("translate", help="translate German, one sentence a line")
+    translate = commands.add_parser("translate", help="translate text, one sentence a line")
     translate.set_defaults(command=translate_command)
     translate.add_argument("file", nargs="?", default="-", help="UTF-8 (default: standard input)")
     translate.add_argument("--model", default="rnnsearch", metavar="NAME_OR_FOLDER")
@@ -106,6 +112,10 @@ def _parser() -> argparse.ArgumentParser:
     train.set_defaults(command=train_command)
     train.add_argument("name", help=f"the system to start from: {', '.join(SYSTEMS)}")
     train.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    train.add_argument("--corpus", metavar="PATH", help="tab-separated pairs, or a data folder")
+    for side in "--source", "--target":
+        train.add_argument(side, metavar="LANGUAGE[:COLUMN]", help="of --corpus, such as es:2")
+    train.add_argument("--split-seed", type=int, default=0, metavar="N", help="of --corpus")
     train.add_argument("--retrain", action="store_true", help="train even if the run is known")
     train.add_argument("--extend", type=int, default=0, metavar="EPOCHS", help="then train more")
     train.add_argument("--json", action="store_true", help="print the summary as JSON")

@@ -9,10 +9,10 @@ import pandas as pd
 from spacy.lang.en.stop_words import STOP_WORDS
 
 from helpers.corpus import Corpus
-from helpers.metrics import chrf, course_bleu, course_tokens, sacre_bleu
-from helpers.records import Outputs, Run
-from helpers.text import SPECIALS, UNK
-from helpers.translator import Alignment, Translator
+from helpers.metrics import chrf, course_bleu, course_bleu_gain, course_tokens, sacre_bleu
+from helpers.records import Excerpt, Outputs, Run
+from helpers.text import SPECIALS, UNK, normalise
+from helpers.translator import Translator
 
 DECODINGS = {"greedy": "greedy", "beam": "beam 5", "beam_with_unk": "beam 5, <unk> allowed"}
 SHORT = 0.75  # of the reference's length
@@ -33,7 +33,7 @@ def sentences(corpus: Corpus, outputs: Outputs, translator: Translator) -> pd.Da
                 "length": len(course_tokens(source, corpus.languages[0])),
                 "chrF": chrf([translation], [reference]),
                 "unknown": translator.unknown_words(source),
-                "unwritable": [word for word in wanted if word not in translator.target],
+                "unwritable": translator.target.unknown(normalise(reference)),
                 "wants_unk": SPECIALS[UNK] in free,
                 "missing": list(filter(_is_content, wanted - got)),
                 "added": list(filter(_is_content, got - wanted)),
@@ -70,6 +70,22 @@ def summary(runs: Mapping[str, Run], corpus: Corpus) -> pd.DataFrame:
             }
         )
     return pd.DataFrame(rows)
+
+
+def gains(runs: Mapping[str, Run], corpus: Corpus) -> pd.DataFrame:
+    """What each system gains on the test split over the one before it."""
+    references = [pair.target for pair in corpus.test]
+    texts = {name: run.test_outputs(corpus).translations["beam"] for name, run in runs.items()}
+    rows = [
+        (old, new, course_bleu_gain(texts[new], texts[old], references))
+        for old, new in pairwise(texts)
+    ]
+    return pd.DataFrame(rows, columns=["from", "to", "change in course BLEU"])
+
+
+def samples(excerpt: Excerpt) -> pd.DataFrame:
+    rows = [(source, output, " | ".join(wanted)) for source, output, wanted in excerpt.samples]
+    return pd.DataFrame(rows, columns=["input", "prediction", "reference"])
 
 
 def scores(outputs: Mapping[str, Outputs], test: pd.DataFrame) -> pd.DataFrame:
@@ -137,12 +153,3 @@ def error_kinds(test: pd.DataFrame) -> pd.DataFrame:
         texts, references = list(test.translation[found]), list(test.reference[found])
         rows.append((kind, len(texts), course_bleu(texts, references) if texts else ""))
     return pd.DataFrame(rows, columns=["kind", f"sentences, of {len(test):,}", "their course BLEU"])
-
-
-def readers(alignment: Alignment, source_word: str, least: float = 0.2) -> str:
-    """The output words that put at least `least` of their attention on a source word."""
-    weights = alignment.attention[:, alignment.source_tokens.index(source_word)]
-    pairs = zip(alignment.target_tokens, weights, strict=True)
-    return (
-        ", ".join(f"{word} ({weight:.2f})" for word, weight in pairs if weight >= least) or "none"
-    )

@@ -1,4 +1,4 @@
-"""The settings that name a run, and the project's named systems."""
+"""The settings that name a run."""
 
 import hashlib
 import json
@@ -33,14 +33,18 @@ class Config:
 
     # Data
     min_freq: PositiveInt = 2
+    subwords: PositiveInt | None = None
     max_length: PositiveInt = 50
     batch_size: PositiveInt = 80
     sort_pool: PositiveInt = 20
     reshuffle: bool = False
     # Model
+    architecture: Literal["rnnsearch", "transformer"] = "rnnsearch"
     embedding_dim: PositiveInt = 620
     hidden_dim: PositiveInt = 1000
     maxout_dim: PositiveInt = 500
+    layers: PositiveInt = 3
+    heads: PositiveInt = 4
     init: Literal["paper", "modern"] = "paper"
     dropout: Fraction = 0.0
     tie_weights: bool = False
@@ -66,7 +70,12 @@ class Config:
     checkpoint_seconds: NonNegativeFloat = field(default=40.0, compare=False)
 
     def __post_init__(self) -> None:
-        if self.tie_weights and self.maxout_dim != self.embedding_dim:
+        if self.architecture == "transformer":
+            if self.embedding_dim % self.heads:
+                raise UserError(
+                    f"heads ({self.heads}) must divide embedding_dim ({self.embedding_dim})."
+                )
+        elif self.tie_weights and self.maxout_dim != self.embedding_dim:
             raise UserError(
                 f"tie_weights needs maxout_dim ({self.maxout_dim}) to equal embedding_dim "
                 f"({self.embedding_dim}). Make them equal, or turn tie_weights off."
@@ -93,31 +102,3 @@ def with_settings(config: Config, settings: Mapping[str, Any]) -> Config:
     except ValidationError as error:
         first = error.errors()[0]
         raise UserError(f"Cannot set {first['loc'][0]}={first['input']}: {first['msg']}.") from None
-
-
-# Appendix B to the letter, at about a quarter of the paper's widths.
-PAPER = Config(embedding_dim=160, hidden_dim=256, maxout_dim=128, patience=5)
-
-# The same equations under a modern recipe.
-RNNSEARCH = Config(
-    batch_size=96,
-    sort_pool=100,
-    reshuffle=True,
-    embedding_dim=256,
-    hidden_dim=256,
-    maxout_dim=256,
-    init="modern",
-    dropout=0.3,
-    tie_weights=True,
-    reduction="mean",
-    label_smoothing=0.1,
-    optimizer="adamw",
-    learning_rate=0.002,
-    weight_decay=0.05,
-    schedule="linear",
-    warmup_updates=200,
-    epochs=16,
-)
-
-SYSTEMS = {"paper": PAPER, "rnnsearch": RNNSEARCH}
-RECORDED_WITH_WEIGHTS = {"rnnsearch"}

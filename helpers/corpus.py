@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -37,6 +38,14 @@ class Corpus:
     def digest(self) -> str:
         """Names the contents, whatever files they came from."""
         return hashlib.sha256(json.dumps([self.languages, self.splits]).encode()).hexdigest()
+
+
+def by_source(pairs: Iterable[Pair]) -> tuple[list[str], list[list[str]]]:
+    """The distinct sources in order, and all the references of each."""
+    references: dict[str, list[str]] = {}
+    for source, target in pairs:
+        references.setdefault(source, []).append(target)
+    return list(references), list(references.values())
 
 
 def load_multi30k() -> Corpus:

@@ -8,8 +8,8 @@ import random
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from helpers.config import RNNSEARCH
 from helpers.corpus import Corpus, Pair
+from helpers.systems import RNNSEARCH
 from helpers.text import detokenize
 
 DEMO = replace(

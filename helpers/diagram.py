@@ -20,7 +20,11 @@ def plot_model() -> Figure:
         return axes.text(x, y, label, ha="center", va="center", fontsize=12, bbox=box)
 
     def arrow(start: Text, end: Text, bend: float = 0.0) -> None:
-        style = {"arrowstyle": "-|>", "color": "0.3", "connectionstyle": f"arc3,rad={bend}"}
+        style: dict[str, object] = {
+            "arrowstyle": "-|>",
+            "color": "0.3",
+            "connectionstyle": f"arc3,rad={bend}",
+        }
         style |= {"patchA": start.get_bbox_patch(), "patchB": end.get_bbox_patch()}
         axes.annotate("", end.get_position(), start.get_position(), arrowprops=style)
 

@@ -2,8 +2,9 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import torch
@@ -11,12 +12,13 @@ from tqdm import tqdm
 
 from helpers import storage
 from helpers.config import Config, with_settings
-from helpers.corpus import Corpus, load_multi30k
+from helpers.corpus import Corpus, by_source, load_multi30k
 from helpers.errors import UserError
 from helpers.hardware import default_device, keep_freed_memory
 from helpers.metrics import course_bleu
 from helpers.recipes import build_model
 from helpers.records import RECORD, Outputs, Record, Run, recorded, save_translator, set_weights
+from helpers.subwords import Subwords
 from helpers.text import Vocabulary
 from helpers.training import Progress, Trainer
 from helpers.translator import Translator
@@ -79,11 +81,17 @@ def _parent(config: Config, runs: Path) -> Run | None:
 
 def new_translator(config: Config, corpus: Corpus) -> Translator:
     """Vocabularies from the training split, and a freshly seeded model on the best device."""
-    sides = zip(zip(*corpus.train, strict=True), corpus.languages, strict=True)
-    source, target = (Vocabulary.build(text, language, config.min_freq) for text, language in sides)
+    source, target = _vocabularies(config, corpus)
     torch.manual_seed(config.seed)
     model = build_model(config, len(source), len(target))
     return Translator(model.to(default_device()), source, target)
+
+
+def _vocabularies(config: Config, corpus: Corpus) -> Sequence[Vocabulary | Subwords]:
+    if config.subwords:
+        return [Subwords.build(chain(*corpus.train), config.subwords)] * 2
+    sides = zip(zip(*corpus.train, strict=True), corpus.languages, strict=True)
+    return [Vocabulary.build(text, language, config.min_freq) for text, language in sides]
 
 
 def train(config: Config, corpus: Corpus, runs: Path, parent: Run | None = None) -> Run:
@@ -148,7 +156,7 @@ def _finish(trainer: Trainer, folder: Path, parent: Run | None) -> Record:
     """Score the best weights as they are stored, then put them in the checkpoints' place."""
     translator, corpus = trainer.translator, trainer.corpus
     set_weights(translator.model, trainer.best_weights)
-    sources, references = zip(*corpus.validation, strict=True)
+    sources, references = by_source(corpus.validation)
     translations = translator.translate(sources)
     record = Record(
         config=trainer.config,
@@ -157,7 +165,7 @@ def _finish(trainer: Trainer, folder: Path, parent: Run | None) -> Record:
         parameters=sum(weight.numel() for weight in trainer.best_weights.values()),
         weights_sha256=save_translator(folder, translator, trainer.best_weights),
         progress=_joined(parent.record.progress, trainer.progress) if parent else trainer.progress,
-        valid_bleu=course_bleu(translations, references).value,
+        valid_bleu=course_bleu(translations, references, corpus.languages[1]).value,
         validation=Outputs(translator.loss(trainer.validation), {"beam": translations}),
     )
     record.save(folder)

@@ -5,6 +5,7 @@ sacrebleu's defaults, and so are cased.
 """
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from sacrebleu import BLEU, CHRF
 from helpers.text import SPECIALS, UNK, tokenize
 
 RESAMPLES = 1000
+
+References = Sequence[str | Sequence[str]]  # for each translation, its one reference or its several
 
 
 class Score(NamedTuple):
@@ -32,43 +35,60 @@ def course_tokens(text: str, language: str = "en") -> list[str]:
     return f" {SPECIALS[UNK]} ".join(parts).split()
 
 
-def course_bleu(hypotheses: Sequence[str], references: Sequence[str]) -> Score:
-    _check(hypotheses, references)
-    texts = ([" ".join(course_tokens(text)) for text in side] for side in (hypotheses, references))
-    return _bleu(BLEU(tokenize="none", smooth_method="none", force=True), *texts)
+def course_bleu(hypotheses: Sequence[str], references: References, language: str = "en") -> Score:
+    return _interval(_course_bleus(hypotheses, references, language))
 
 
-def sacre_bleu(hypotheses: Sequence[str], references: Sequence[str]) -> Score:
-    _check(hypotheses, references)
-    return _bleu(BLEU(), hypotheses, references)
+def course_bleu_gain(new: Sequence[str], old: Sequence[str], references: References) -> Score:
+    """The interval is paired: both systems are scored on the same resamples."""
+    return _interval(_course_bleus(new, references) - _course_bleus(old, references))
+
+
+def sacre_bleu(hypotheses: Sequence[str], references: References) -> Score:
+    return _interval(_bleus(BLEU(), _rows(hypotheses, references)))
 
 
 def sacre_bleu_signature() -> str:
     return str(BLEU(references=[[""]]).get_signature())
 
 
-def chrf(hypotheses: Sequence[str], references: Sequence[str]) -> float:
-    _check(hypotheses, references)
-    return CHRF().corpus_score(hypotheses, [references]).score
+def chrf(hypotheses: Sequence[str], references: References) -> float:
+    _, *columns = zip_longest(*_rows(hypotheses, references))
+    return CHRF().corpus_score(hypotheses, columns).score
 
 
-def _bleu(metric: BLEU, hypotheses: Sequence[str], references: Sequence[str]) -> Score:
-    """BLEU is a function of summed counts, so a resample only has to add up other sentences'."""
-    scores = (metric.corpus_score([h], [[r]]) for h, r in zip(hypotheses, references, strict=True))
+def _course_bleus(
+    hypotheses: Sequence[str], references: References, language: str = "en"
+) -> np.ndarray:
+    rows = _rows(hypotheses, references)
+    tokenised = [[" ".join(course_tokens(text, language)) for text in row] for row in rows]
+    return _bleus(BLEU(tokenize="none", smooth_method="none", force=True), tokenised)
+
+
+def _bleus(metric: BLEU, rows: list[list[str]]) -> np.ndarray:
+    """The rows' BLEU, then their resamples'. A resample only has to add up other rows' counts."""
+    scores = (metric.corpus_score([h], [[r] for r in references]) for h, *references in rows)
     counts = np.array([[*s.counts, *s.totals, s.sys_len, s.ref_len] for s in scores])
 
-    def score(rows: np.ndarray) -> float:
-        *ngrams, output_length, reference_length = rows.sum(axis=0).tolist()
+    def score(sample: np.ndarray) -> float:
+        *ngrams, output_length, reference_length = sample.sum(axis=0).tolist()
         lengths = output_length, reference_length
         return BLEU.compute_bleu(ngrams[:4], ngrams[4:], *lengths, metric.smooth_method).score
 
     rng = np.random.default_rng(0)
     resampled = [score(rng.choice(counts, len(counts))) for _ in range(RESAMPLES)]
-    return Score(score(counts), *np.percentile(resampled, [2.5, 97.5]).tolist())
+    return np.array([score(counts), *resampled])
 
 
-def _check(hypotheses: Sequence[str], references: Sequence[str]) -> None:
+def _interval(scores: np.ndarray) -> Score:
+    return Score(scores[0].item(), *np.percentile(scores[1:], [2.5, 97.5]).tolist())
+
+
+def _rows(hypotheses: Sequence[str], references: References) -> list[list[str]]:
+    """Each translation, followed by its references."""
     if isinstance(hypotheses, str) or isinstance(references, str):
         raise TypeError("Pass lists of sentences, not strings.")
     if not hypotheses or len(hypotheses) != len(references):
         raise ValueError(f"Got {len(hypotheses)} translations for {len(references)} references.")
+    pairs = zip(hypotheses, references, strict=True)
+    return [[h, r] if isinstance(r, str) else [h, *r] for h, r in pairs]

@@ -40,6 +40,16 @@ class Model(nn.Module, ABC, Generic[StateT]):
         return type(state)(*(tensor.index_select(0, rows) for tensor in state))
 
 
+class ScaledEmbedding(nn.Embedding):
+    """Stored small and read at unit variance, so that the output layer can share its matrix."""
+
+    def reset_parameters(self) -> None:
+        nn.init.normal_(self.weight, std=self.embedding_dim**-0.5)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return super().forward(ids) * self.embedding_dim**0.5
+
+
 class Dropout(nn.Dropout):
     """Dropout that cuts four random numbers from each 64-bit draw: on a CPU, draws are slow."""
 

@@ -46,8 +46,9 @@ def execute(output: Path | None = None, demo: bool = False) -> Path:
             needed.mkdir(parents=True, exist_ok=True)
 
     environment = {**os.environ, "PYTHONPATH": str(NOTEBOOK.parent), "TQDM_DISABLE": "1"}
-    if corpus_folder := os.environ.get("MULTI30K_DIR"):
-        environment["MULTI30K_DIR"] = str(Path(corpus_folder).expanduser().absolute())
+    for name in "MULTI30K_DIR", "TATOEBA_ZIP":  # the kernel has another working folder
+        if path := os.environ.get(name):
+            environment[name] = str(Path(path).expanduser().absolute())
     client = NotebookClient(notebook, record_timing=False, coalesce_streams=True)
     try:
         client.execute(cwd=str(folder), env=environment)
@@ -66,6 +67,6 @@ def _make_demo(notebook: nbformat.NotebookNode) -> None:
             cell.source = DEMO_SETTINGS
         if "recorded" not in tags:
             cells.append(cell)
-        elif cells[-1].source != DEMO_SKIPPED:
+        elif cell.cell_type == "code" and cells[-1].source != DEMO_SKIPPED:
             cells.append(new_markdown_cell(DEMO_SKIPPED))
     notebook.cells = cells

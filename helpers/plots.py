@@ -1,6 +1,6 @@
 """The notebook's figures. Each function returns its figure, and neither shows nor saves it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -9,17 +9,16 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.image import AxesImage
 
-from helpers.errors import UserError
 from helpers.records import Run
 from helpers.survey import SIDES, word_counts
-from helpers.translator import Alignment
 
 PALETTE = sns.color_palette("colorblind")
 COLOURS = {
     "rnnsearch": PALETTE[0],
     "paper": PALETTE[1],
+    "transformer": PALETTE[3],
+    "rnnsearch-subwords": PALETTE[9],
     "German": PALETTE[4],
     "English": PALETTE[2],
 }
@@ -40,7 +39,7 @@ def subplots(
 
 def _colour(name: str, position: int) -> Any:
     """A named system keeps its colour; a reader's own run takes one that none of them has."""
-    return COLOURS.get(name, PALETTE[5 + position % 5])
+    return COLOURS.get(name, PALETTE[5 + position % 4])
 
 
 def plot_corpus(data: pd.DataFrame) -> Figure:
@@ -89,6 +88,17 @@ def plot_training(runs: Mapping[str, Run]) -> Figure:
     return figure
 
 
+def plot_bleu_by_time(runs: Mapping[str, Run]) -> Figure:
+    figure, [axes] = subplots("Validation BLEU against training time, each epoch", (7.5, 4))
+    for position, (name, run) in enumerate(runs.items()):
+        curve = pd.DataFrame(run.record.progress.curve).dropna()
+        colour = _colour(name, position)
+        axes.plot(curve.seconds / 60, curve.greedy_bleu, ".-", color=colour, label=name)
+    axes.set(xlabel="Minutes of training", ylabel="Course BLEU, greedy", xlim=(0, None))
+    axes.legend(loc="lower right")
+    return figure
+
+
 def plot_bleu_by_length(table: pd.DataFrame) -> Figure:
     """From `analysis.bleu_by_length`."""
     figure, [axes] = subplots("Test BLEU by source length, with 95% intervals", (7.5, 4))
@@ -100,42 +110,3 @@ def plot_bleu_by_length(table: pd.DataFrame) -> Figure:
     axes.set(xlabel="German tokens", ylabel="Course BLEU, beam 5", ylim=(0, None))
     axes.legend(loc="lower left")
     return figure
-
-
-def plot_attention(
-    source_tokens: Sequence[str], target_tokens: Sequence[str], attention: np.ndarray
-) -> Figure:
-    """One heat map of `attention` [target, source], as `translate_sentence` gives it."""
-    alignment = Alignment(list(target_tokens), list(source_tokens), attention)
-    return plot_alignments({"": alignment}, "What each English word attends to")
-
-
-def plot_alignments(alignments: Mapping[str, Alignment], title: str, columns: int = 2) -> Figure:
-    """Heat maps by their titles, drawn as in the paper's Figure 3: 0 is black and 1 is white."""
-    columns = min(columns, len(alignments))
-    rows = -(-len(alignments) // columns)
-    tall, wide = np.max([alignment.attention.shape for alignment in alignments.values()], axis=0)
-    size = columns * min(1.2 + 0.22 * wide, 30) + 1.4, rows * min(1.6 + 0.22 * tall, 30) + 0.3
-    figure, panels = subplots(title, size, rows, columns)
-    for panel, (name, alignment) in zip(panels, alignments.items(), strict=False):
-        image = _heat_map(panel, alignment)
-        panel.set_title(name, parse_math=False)
-    for unused in panels[len(alignments) :]:
-        unused.set_axis_off()
-    figure.colorbar(image, ax=panels, label="Attention weight", shrink=0.8 / rows)
-    return figure
-
-
-def _heat_map(axes: Axes, alignment: Alignment) -> AxesImage:
-    target, source, attention = alignment
-    if attention.shape != (len(target), len(source)):
-        raise UserError(
-            f"The attention is {tuple(attention.shape)}, which is not {len(target)} target by "
-            f"{len(source)} source tokens."
-        )
-    axes.set_xticks(range(len(source)), source, rotation=90, parse_math=False)
-    axes.set_yticks(range(len(target)), target, parse_math=False)
-    axes.tick_params(length=0)
-    axes.set(xlabel="German source", ylabel="English output")
-    axes.grid(False)
-    return axes.imshow(attention, cmap="gray", vmin=0, vmax=1, aspect="auto")

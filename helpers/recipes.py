@@ -1,21 +1,12 @@
 """What a configuration stands for: a model with its initial weights, and an optimiser."""
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from helpers.config import Config
-from helpers.model import Model
+from helpers.model import Model, ScaledEmbedding
 from helpers.rnnsearch import Attention, Decoder, Encoder, GatedUnit, Seq2Seq
-
-
-class ScaledEmbedding(nn.Embedding):
-    """Stored small and read at unit variance, so that one matrix can also serve as Wo."""
-
-    def reset_parameters(self) -> None:
-        nn.init.normal_(self.weight, std=self.embedding_dim**-0.5)
-
-    def forward(self, ids: Tensor) -> Tensor:
-        return super().forward(ids) * self.embedding_dim**0.5
+from helpers.transformer import Transformer
 
 
 def initialise_as_the_paper(model: nn.Module) -> None:
@@ -42,6 +33,11 @@ def make_recurrence_orthogonal(model: nn.Module) -> None:
 
 def build_model(config: Config, source_vocabulary: int, target_vocabulary: int) -> Model:
     """A new model on the CPU, for vocabularies of the given sizes."""
+    build = _transformer if config.architecture == "transformer" else _rnnsearch
+    return build(config, source_vocabulary, target_vocabulary)
+
+
+def _rnnsearch(config: Config, source_vocabulary: int, target_vocabulary: int) -> Seq2Seq:
     m, n, l = config.embedding_dim, config.hidden_dim, config.maxout_dim
     encoder = Encoder(source_vocabulary, m, n, config.dropout)
     decoder = Decoder(target_vocabulary, m, n, l, config.dropout)
@@ -54,6 +50,18 @@ def build_model(config: Config, source_vocabulary: int, target_vocabulary: int) 
         make_recurrence_orthogonal(model)
     if config.tie_weights:
         decoder.output.Wo.weight = decoder.E.weight
+        if config.subwords:
+            encoder.E.weight = decoder.E.weight
+    return model
+
+
+def _transformer(config: Config, source_vocabulary: int, target_vocabulary: int) -> Transformer:
+    shape = config.embedding_dim, config.hidden_dim, config.heads, config.layers
+    model = Transformer((source_vocabulary, target_vocabulary), *shape, config.dropout)
+    if config.tie_weights:
+        model.output.weight = model.target_embedding.weight
+        if config.subwords:
+            model.source_embedding.weight = model.target_embedding.weight
     return model
 
 

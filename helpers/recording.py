@@ -1,5 +1,6 @@
 """Make `results/`: train the named systems side by side, then score each on the test split."""
 
+import random
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -8,35 +9,48 @@ import joblib
 import torch
 
 from helpers import storage
-from helpers.config import RECORDED_WITH_WEIGHTS, Config
-from helpers.corpus import Corpus
+from helpers.corpus import Corpus, by_source
 from helpers.experiments import finished, train
-from helpers.records import VOCABULARIES, WEIGHTS, Run
+from helpers.metrics import sacre_bleu
+from helpers.records import VOCABULARIES, WEIGHTS, Excerpt, Outputs, Run
+from helpers.systems import System
 
 
-def record(
-    systems: Mapping[str, Config], corpus: Corpus, results: Path, runs: Path
-) -> dict[str, Run]:
+def record(systems: Mapping[str, System], results: Path, runs: Path) -> dict[str, Run]:
     """Give each system a folder in `results`. Those that lack one are trained, one per core."""
+    corpora = {name: system.load_corpus() for name, system in systems.items()}
     jobs = joblib.Parallel(n_jobs=min(len(systems), joblib.cpu_count(only_physical_cores=True)))
     done = jobs(
-        joblib.delayed(_record)(config, corpus, results / name, runs)
-        for name, config in systems.items()
+        joblib.delayed(_record)(system, corpora[name], results / name, runs)
+        for name, system in systems.items()
     )
     return dict(zip(systems, done, strict=True))
 
 
-def _record(config: Config, corpus: Corpus, folder: Path, runs: Path) -> Run:
-    key = config.key(corpus.digest)
+def _record(system: System, corpus: Corpus, folder: Path, runs: Path) -> Run:
+    key = system.config.key(corpus.digest)
     if known := finished(folder, key):
         return known
     torch.set_num_threads(1)  # whatever the list: the thread count changes the rounding
-    run = finished(runs / key, key) or train(config, corpus, runs)
-    scored = replace(run.record, test=run.test_outputs(corpus))
+    run = finished(runs / key, key) or train(system.config, corpus, runs)
+    test = run.test_outputs(corpus)
+    scored = replace(run.record, test=test, excerpt=excerpt(corpus, run.record.validation, test))
     with storage.writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    if folder.name in RECORDED_WITH_WEIGHTS:
+    if system.with_weights:
         for name in VOCABULARIES, WEIGHTS:
             storage.write(folder / name, (run.folder / name).read_bytes())
     scored.save(folder)
     return replace(run, folder=folder, record=scored)
+
+
+def excerpt(corpus: Corpus, validation: Outputs, test: Outputs, seed: int = 0) -> Excerpt:
+    """Both splits' sacreBLEU, and ten validation sentences drawn with `seed`."""
+    sources, references = by_source(corpus.validation)
+    translations = validation.translations["beam"]
+    rows = list(zip(sources, translations, references, strict=True))
+    return Excerpt(
+        sacre_bleu(translations, references),
+        sacre_bleu(test.translations["beam"], by_source(corpus.test)[1]),
+        random.Random(seed).sample(rows, min(10, len(rows))),
+    )

@@ -1,6 +1,8 @@
 """A finished run: its record, its vocabularies and its weights, in one folder."""
 
 import hashlib
+from base64 import b64decode, b64encode
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,11 +15,13 @@ from torch import Tensor
 
 from helpers import storage
 from helpers.config import Config
-from helpers.corpus import Corpus
+from helpers.corpus import Corpus, by_source
 from helpers.errors import UserError
 from helpers.hardware import default_device
+from helpers.metrics import Score
 from helpers.model import Model
 from helpers.recipes import build_model
+from helpers.subwords import Subwords
 from helpers.text import Vocabulary
 from helpers.training import Progress
 from helpers.translator import Translator
@@ -35,6 +39,15 @@ class Outputs:
 
 
 @pydantic.dataclasses.dataclass(frozen=True)
+class Excerpt:
+    """What can be shown of a named system when its corpus is out of reach."""
+
+    valid_sacre_bleu: Score
+    test_sacre_bleu: Score
+    samples: list[tuple[str, str, list[str]]]  # of validation: source, translation, references
+
+
+@pydantic.dataclasses.dataclass(frozen=True)
 class Record:
     config: Config
     corpus: str
@@ -45,6 +58,7 @@ class Record:
     valid_bleu: float
     validation: Outputs
     test: Outputs | None = None  # of named systems only
+    excerpt: Excerpt | None = None  # likewise
 
     @property
     def key(self) -> str:
@@ -90,8 +104,7 @@ class Run:
             )
         self.check_weights()
         with storage.reading(self.folder / VOCABULARIES), torch.random.fork_rng(devices=[]):
-            stored = storage.read_json(self.folder / VOCABULARIES)
-            source, target = Vocabulary(**stored["source"]), Vocabulary(**stored["target"])
+            source, target = _read_vocabularies(self.folder / VOCABULARIES)
             model = build_model(self.record.config, len(source), len(target))
             set_weights(model, safetensors.torch.load_file(self.folder / WEIGHTS))
         return Translator(model.to(default_device()).eval(), source, target)
@@ -111,7 +124,7 @@ class Run:
         self.check_corpus(corpus)
         if self.record.test:
             return self.record.test
-        translator, sources = self.translator, [pair.source for pair in corpus.test]
+        translator, sources = self.translator, by_source(corpus.test)[0]
         translations = {
             "greedy": translator.translate(sources, beam=1),
             "beam": translator.translate(sources),
@@ -128,14 +141,23 @@ def set_weights(model: Model, weights: dict[str, Tensor]) -> None:
 
 def save_translator(folder: Path, translator: Translator, weights: dict[str, Tensor]) -> str:
     """Store the vocabularies and `weights`, and give the weights' checksum."""
-    sides = {"source": translator.source, "target": translator.target}
-    storage.write_json(
-        folder / VOCABULARIES,
-        {side: {"language": v.language, "spellings": v.spellings} for side, v in sides.items()},
-    )
+    stored: dict[str, object] = {}
+    for side, vocabulary in ("source", translator.source), ("target", translator.target):
+        if isinstance(vocabulary, Subwords):
+            stored["subwords"] = b64encode(vocabulary.model).decode()
+        else:
+            stored[side] = {"language": vocabulary.language, "spellings": vocabulary.spellings}
+    storage.write_json(folder / VOCABULARIES, stored)
     data = safetensors.torch.save(weights)
     storage.write(folder / WEIGHTS, data)
     return hashlib.sha256(data).hexdigest()
+
+
+def _read_vocabularies(path: Path) -> Sequence[Vocabulary | Subwords]:
+    stored = storage.read_json(path)
+    if "subwords" in stored:
+        return [Subwords(b64decode(stored["subwords"]))] * 2
+    return [Vocabulary(**stored[side]) for side in ("source", "target")]
 
 
 def recorded() -> dict[str, Path]:

@@ -8,25 +8,39 @@ from functools import cache
 from typing import Self
 
 import spacy
-from spacy.tokenizer import Tokenizer
+from spacy.language import Language
+
+from helpers.errors import UserError
 
 SPECIALS = ("<unk>", "<pad>", "<sos>", "<eos>")
 UNK, PAD, SOS, EOS = range(4)
+MAX_CHARACTERS = 1000  # in a sentence; the longest Multi30k caption has a quarter of that
 
 
 def normalise(text: str) -> str:
     """Drop invisible marks (byte-order, soft hyphen), compose umlauts, and single the spaces."""
-    visible = "".join(char for char in text if unicodedata.category(char) != "Cf")
-    return " ".join(unicodedata.normalize("NFC", visible).split())
+    if not text.isprintable():
+        text = "".join(char for char in text if unicodedata.category(char) != "Cf")
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 @cache
-def _tokenizer(language: str) -> Tokenizer:
-    return spacy.blank(language).tokenizer
+def _language(code: str) -> Language:
+    try:
+        return spacy.blank(code)
+    except (ImportError, AttributeError):
+        raise UserError(
+            f"spaCy has no tokeniser here for the language {code!r}. Give a code such as de, en or "
+            "es, or xx for any language that puts spaces between its words."
+        ) from None
+
+
+def language_name(code: str) -> str:
+    return type(_language(code)).__name__
 
 
 def _cased_tokens(text: str, language: str) -> list[str]:
-    return [token.text for token in _tokenizer(language)(text)]
+    return [token.text for token in _language(language).tokenizer(text)]
 
 
 def tokenize(text: str, language: str) -> list[str]:
@@ -81,6 +95,9 @@ class Vocabulary:
 
     def decode(self, ids: Iterable[int]) -> str:
         return detokenize(self.spellings[i] for i in ids if i not in (PAD, SOS, EOS))
+
+    def unknown(self, text: str) -> list[str]:
+        return [token for token in self.tokenize(text) if token not in self]
 
     def __len__(self) -> int:
         return len(self._tokens)

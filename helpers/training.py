@@ -14,7 +14,7 @@ from torch import Tensor
 from helpers import hardware
 from helpers.batching import Example, collate, epoch_batches
 from helpers.config import Config
-from helpers.corpus import Corpus
+from helpers.corpus import Corpus, by_source
 from helpers.errors import UserError
 from helpers.loss import cross_entropy
 from helpers.metrics import course_bleu
@@ -155,8 +155,9 @@ class Trainer:
             raise self._diverged("the loss is not finite")
         bleu = None
         if epoch and epoch.is_integer():
-            sources, references = zip(*self.corpus.validation, strict=True)
-            bleu = course_bleu(translator.translate(sources, beam=1), references).value
+            sources, references = by_source(self.corpus.validation)
+            greedy = translator.translate(sources, beam=1)
+            bleu = course_bleu(greedy, references, self.corpus.languages[1]).value
         point = Point(
             progress.updates, epoch, progress.train_seconds, self.learning_rate, *losses, bleu
         )

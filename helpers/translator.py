@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
-import numpy as np
 import torch
 
 from helpers.batching import Example, collate, pad, sorted_batches
@@ -13,9 +11,9 @@ from helpers.errors import UserError
 from helpers.loss import cross_entropy
 from helpers.model import Model
 from helpers.search import beam_search
-from helpers.text import SOS, Vocabulary, normalise
+from helpers.subwords import Subwords
+from helpers.text import MAX_CHARACTERS, Vocabulary, normalise
 
-MAX_CHARACTERS = 1000  # in a line; the longest Multi30k caption has a quarter of that
 MAX_BEAM = 100
 SEARCH_TOKENS = 10_000  # source tokens times beam width in one batch, which bounds memory
 
@@ -23,8 +21,8 @@ SEARCH_TOKENS = 10_000  # source tokens times beam width in one batch, which bou
 @dataclass(frozen=True)
 class Translator:
     model: Model
-    source: Vocabulary
-    target: Vocabulary
+    source: Vocabulary | Subwords
+    target: Vocabulary | Subwords
 
     @property
     def device(self) -> torch.device:
@@ -73,7 +71,7 @@ class Translator:
 
     def unknown_words(self, line: str) -> list[str]:
         """The words of a source line that the model reads as <unk>."""
-        return [word for word in self.source.tokenize(normalise(line)) if word not in self.source]
+        return self.source.unknown(normalise(line))
 
 
 def _clean(lines: Sequence[str]) -> list[str]:
@@ -85,25 +83,3 @@ def _clean(lines: Sequence[str]) -> list[str]:
                 f"{MAX_CHARACTERS:,}. Put each sentence on a line of its own."
             )
     return cleaned
-
-
-class Alignment(NamedTuple):
-    """A translation and its attention, in the starter's order."""
-
-    target_tokens: list[str]  # ends with <eos>
-    source_tokens: list[str]  # as typed, also where the model reads <unk>
-    attention: np.ndarray  # [target, source]
-
-
-@torch.inference_mode()
-def translate_sentence(sentence: str, translator: Translator, beam: int = 5) -> Alignment:
-    """Translate one sentence, and give the attention behind each word of the translation."""
-    [ids] = translator.search([sentence], beam)
-    if not ids:
-        raise UserError("The sentence is blank, so there is nothing to translate.")
-    tokens = translator.source.tokenize(normalise(sentence))
-    example = translator.source.lookup_indices(tokens), [SOS, *ids]
-    maps = translator.model.attention_maps(*collate([example], translator.device))
-    return Alignment(
-        translator.target.lookup_tokens(ids), tokens, maps["alignment"][0].cpu().numpy()
-    )

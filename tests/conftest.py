@@ -9,16 +9,18 @@ os.environ["TQDM_DISABLE"] = "1"
 import pytest
 import torch
 
-from helpers import PAPER, RNNSEARCH, build_model, load_multi30k, run
+from helpers import PAPER, RNNSEARCH, TRANSFORMER, build_model, load_multi30k, load_tatoeba, run
 from helpers.demo import DEMO, demo_corpus
 
-if folder := os.environ.get("MULTI30K_DIR"):
-    os.environ["MULTI30K_DIR"] = str(Path(folder).expanduser().absolute())
+for name in "MULTI30K_DIR", "TATOEBA_ZIP":  # tests run in folders of their own
+    if path := os.environ.get(name):
+        os.environ[name] = str(Path(path).expanduser().absolute())
 
 # Every test that takes `config` or `model` runs on each of these.
 CONFIGS = {
     "paper": replace(PAPER, embedding_dim=6, hidden_dim=7, maxout_dim=5),
     "rnnsearch": replace(RNNSEARCH, embedding_dim=6, hidden_dim=7, maxout_dim=6),
+    "transformer": replace(TRANSFORMER, embedding_dim=8, hidden_dim=7, layers=2, subwords=None),
 }
 
 
@@ -56,6 +58,13 @@ def quick():
     return replace(DEMO, **sizes, batch_size=16, epochs=2, warmup_updates=3, precision="fp32")
 
 
+@pytest.fixture(scope="session", params=["rnnsearch on words", "transformer on subwords"])
+def either(request, quick):
+    """`quick`, and its counterpart with the other model and the other vocabulary."""
+    changes = {"architecture": "transformer", "layers": 2, "subwords": 200}
+    return replace(quick, **changes) if "transformer" in request.param else quick
+
+
 @pytest.fixture(scope="session")
 def demo_run(tmp_path_factory):
     return run(DEMO, demo_corpus(), runs=tmp_path_factory.mktemp("demo"))
@@ -66,3 +75,10 @@ def multi30k():
     if not os.environ.get("MULTI30K_DIR"):
         pytest.skip("needs Multi30k: set MULTI30K_DIR")
     return load_multi30k()
+
+
+@pytest.fixture(scope="session")
+def tatoeba():
+    if not os.environ.get("TATOEBA_ZIP"):
+        pytest.skip("needs Tatoeba: set TATOEBA_ZIP")
+    return load_tatoeba()

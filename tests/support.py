@@ -16,6 +16,12 @@ def random_examples(count, seed=0, longest=7):
     return [(sentence(11), sentence(9)) for _ in range(count)]
 
 
+def never_end(model):
+    *_, bias = model.parameters()  # the output layer's comes last in both models
+    bias.data[EOS] = -1e4
+    return model
+
+
 def outcome(run):
     """All of a run that doesn't depend on the clock."""
     record = run.record

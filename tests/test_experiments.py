@@ -12,8 +12,11 @@ from helpers import Config, Pair, UserError, extend, load, records, run
 from helpers.config import with_settings
 from helpers.metrics import course_bleu
 from helpers.recording import record
+from helpers.systems import System
 
 OTHER_VALUES = {
+    "architecture": "transformer",
+    "subwords": 7,
     "init": "paper",
     "reduction": "sum",
     "optimizer": "adadelta",
@@ -27,10 +30,10 @@ OTHER_VALUES = {
 }
 
 
-def test_a_known_run_loads_and_retrain_trains_it_to_the_same_result(quick, corpus):
-    first = run(quick, corpus)
-    between = run(replace(quick, seed=7), corpus)
-    loaded, again = run(quick, corpus), run(quick, corpus, retrain=True)
+def test_a_known_run_loads_and_retrain_trains_it_to_the_same_result(either, corpus):
+    first = run(either, corpus)
+    between = run(replace(either, seed=7), corpus)
+    loaded, again = run(either, corpus), run(either, corpus, retrain=True)
     assert [r.trained_now for r in (first, between, loaded, again)] == [True, True, False, True]
     assert outcome(first) == outcome(loaded) == outcome(again) != outcome(between)
 
@@ -52,8 +55,8 @@ def test_the_key_ignores_how_a_value_was_written_and_the_checkpoint_interval(qui
     assert typed.key("corpus") == replace(quick, clip_norm=2).key("corpus")
 
 
-def test_scores_come_from_the_saved_half_precision_weights(quick, corpus):
-    folder = run(quick, corpus).folder
+def test_scores_come_from_the_saved_half_precision_weights(either, corpus):
+    folder = run(either, corpus).folder
     loaded, (sources, references) = load(folder), zip(*corpus.validation, strict=True)
     translator, validation = loaded.translator, loaded.record.validation
     assert all(torch.equal(w, w.half().float()) for w in translator.model.parameters())
@@ -90,13 +93,16 @@ def test_extending_needs_the_parent_and_its_corpus(quick, corpus):
 def test_record_trains_side_by_side_and_skips_what_is_finished(
     quick, corpus, tmp_path, monkeypatch
 ):
-    systems = {"rnnsearch": quick, "paper": replace(quick, seed=1)}
+    systems = {
+        "rnnsearch": System(quick, lambda: corpus, with_weights=True),
+        "paper": System(replace(quick, seed=1), lambda: corpus),
+    }
     results, runs = tmp_path / "results", tmp_path / "workers"
-    first = record(systems, corpus, results, runs)
+    first = record(systems, results, runs)
     assert all(done.trained_now for done in first.values())
-    assert outcome(first["paper"]) == outcome(run(systems["paper"], corpus))
+    assert outcome(first["paper"]) == outcome(run(systems["paper"].config, corpus))
     shutil.rmtree(runs)
-    assert not any(done.trained_now for done in record(systems, corpus, results, runs).values())
+    assert not any(done.trained_now for done in record(systems, results, runs).values())
     assert not runs.exists()
 
     monkeypatch.setattr(records, "RESULTS", results)

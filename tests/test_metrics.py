@@ -5,7 +5,7 @@ import pytest
 import sacrebleu
 from nltk.translate.bleu_score import corpus_bleu
 
-from helpers.metrics import chrf, course_bleu, course_tokens, sacre_bleu
+from helpers.metrics import chrf, course_bleu, course_bleu_gain, course_tokens, sacre_bleu
 
 
 def noisy_copies(seed, count=60):
@@ -31,6 +31,28 @@ def test_the_libraries_agree(seed):
     assert course_bleu(outputs, references).value == pytest.approx(nltk)
     library = sacrebleu.corpus_bleu(outputs, [references]).score
     assert sacre_bleu(outputs, references).value == pytest.approx(library)
+
+
+def test_several_references_count_as_in_the_libraries():
+    outputs, first = noisy_copies(0)
+    second = [text if i % 3 else None for i, text in enumerate(noisy_copies(1)[1])]
+    references = [list(filter(None, pair)) for pair in zip(first, second, strict=True)]
+    tokens = [[text.split() for text in row] for row in references]
+    nltk = 100 * corpus_bleu(tokens, [output.split() for output in outputs])
+    assert course_bleu(outputs, references).value == pytest.approx(nltk)
+    library = sacrebleu.corpus_bleu(outputs, [first, second]).score
+    assert sacre_bleu(outputs, references).value == pytest.approx(library)
+    assert chrf(outputs, references) == sacrebleu.corpus_chrf(outputs, [first, second]).score
+
+
+def test_a_gain_is_the_difference_with_a_paired_interval():
+    old, references = noisy_copies(0)
+    new = references[:6] + old[6:]
+    before, after = course_bleu(old, references), course_bleu(new, references)
+    gain = course_bleu_gain(new, old, references)
+    assert gain.value == pytest.approx(after.value - before.value)
+    assert gain.low > 0 > after.low - before.high
+    assert course_bleu_gain(old, old, references) == (0, 0, 0)
 
 
 def test_interval_is_as_wide_as_sacrebleus():

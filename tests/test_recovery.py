@@ -91,6 +91,7 @@ def test_a_second_process_is_turned_away(eager, corpus, tmp_path):
     "settings",
     [
         {},
+        {"architecture": "transformer", "layers": 2, "subwords": 200},
         {"precision": "fp16", "reduction": "sum"},
         {"optimizer": "adadelta", "init": "paper", "learning_rate": 1, "reshuffle": False},
         {"schedule": "plateau", "plateau_patience": 0, "learning_rate": 2, "epochs": 4},

@@ -62,6 +62,7 @@ def the_papers_equations(weights, x, y, scale):
 
 
 @torch.no_grad()
+@pytest.mark.parametrize("config", ["paper", "rnnsearch"], indirect=True)
 def test_float64_transcription_of_the_equations_agrees(model, config):
     weights = {name: tensor.numpy() for name, tensor in model.double().state_dict().items()}
     scale = config.embedding_dim**0.5 if config.init == "modern" else 1

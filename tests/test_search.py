@@ -2,7 +2,7 @@ from itertools import product
 
 import pytest
 import torch
-from support import random_examples
+from support import never_end, random_examples
 
 from helpers.batching import collate, pad
 from helpers.search import beam_search
@@ -58,7 +58,7 @@ def test_one_at_a_time_equals_batched(model, sources, width):
 
 
 def test_length_limit_follows_the_source(model):
-    model.decoder.output.Wo.bias.data[EOS] = -1e4
+    never_end(model)
     sources = [[SOS, *[5] * words, EOS] for words in (0, 1, 40)]
     outputs = [found[0].ids for found in beam_search(model, pad(sources), 2)]
     assert [len(ids) for ids in outputs] == [10, 12, 90]

@@ -12,7 +12,7 @@ from helpers.batching import collate
 from helpers.demo import demo_sentences
 from helpers.experiments import new_translator
 from helpers.hardware import resolve_precision
-from helpers.text import PAD
+from helpers.text import PAD, tokenize
 from helpers.training import Trainer, plateaus
 
 
@@ -35,8 +35,8 @@ def script_validation_losses(monkeypatch, trainer, losses):
     monkeypatch.setattr(type(trainer.translator), "loss", loss)
 
 
-def test_both_curves_are_plain_cross_entropy_given_the_true_prefix(quick, corpus):
-    trainer = trainer_for(replace(quick, dropout=0.5, label_smoothing=0.3), corpus)
+def test_both_curves_are_plain_cross_entropy_given_the_true_prefix(either, corpus):
+    trainer = trainer_for(replace(either, dropout=0.5, label_smoothing=0.3), corpus)
     last = fit(trainer).curve[-1]
     for pairs, reported in (corpus.train, last.train_loss), (corpus.validation, last.valid_loss):
         source, target = collate(trainer.translator.encode(pairs))
@@ -168,8 +168,8 @@ def test_fp16_scales_the_loss_and_unscales_before_clipping(quick, corpus):
     assert (steps["fp16"] - steps["fp32"]).norm() < 0.02 * steps["fp32"].norm()
 
 
-def test_fp16_recovers_from_an_overflowing_scale(quick, corpus):
-    trainer = trainer_for(replace(quick, precision="fp16", reduction="sum"), corpus)
+def test_fp16_recovers_from_an_overflowing_scale(either, corpus):
+    trainer = trainer_for(replace(either, precision="fp16", reduction="sum"), corpus)
     progress = fit(trainer)
     assert trainer.scaler.get_scale() < 2**16
     assert progress.best.valid_loss < progress.curve[0].valid_loss
@@ -208,11 +208,13 @@ def test_one_bad_batch_is_skipped_and_a_row_of_them_stops_the_run(quick, corpus,
 
 
 def test_attention_recovers_the_generated_alignments(demo_run):
+    """Of the words that carry meaning: "a", "the", "who" and "." need no look at the source."""
     translator, hits, diagonal_hits = demo_run.translator, [], []
     for pair, links in demo_sentences(4400)[-200:]:  # the test split
         source, target = collate(translator.encode([pair]), translator.device)
         alpha = translator.model.attention_maps(source, target)["alignment"][0]
-        for i, link in enumerate(links):
-            hits.append(alpha[i].argmax().item() - 1 == link)
-            diagonal_hits.append(round(i * (len(source) - 3) / (len(links) - 1)) == link)
-    assert sum(hits) / len(hits) > 0.7 > 0.5 > sum(diagonal_hits) / len(hits)
+        for i, (word, link) in enumerate(zip(tokenize(pair.target, "en"), links, strict=True)):
+            if word not in ("a", "the", "who", "."):
+                hits.append(alpha[i].argmax().item() - 1 == link)
+                diagonal_hits.append(round(i * (len(source) - 3) / (len(links) - 1)) == link)
+    assert sum(hits) / len(hits) > 0.8 > 0.5 > sum(diagonal_hits) / len(hits)

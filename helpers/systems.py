@@ -1,0 +1,64 @@
+"""The project's named systems, which `results/` records."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from helpers.config import Config
+from helpers.corpus import Corpus, load_multi30k
+from helpers.tatoeba import load_tatoeba
+
+# Appendix B to the letter, at about a quarter of the paper's widths.
+PAPER = Config(embedding_dim=160, hidden_dim=256, maxout_dim=128, patience=5)
+
+# The same equations under a modern recipe.
+RNNSEARCH = Config(
+    batch_size=96,
+    sort_pool=100,
+    reshuffle=True,
+    embedding_dim=256,
+    hidden_dim=256,
+    maxout_dim=256,
+    init="modern",
+    dropout=0.3,
+    tie_weights=True,
+    reduction="mean",
+    label_smoothing=0.1,
+    optimizer="adamw",
+    learning_rate=0.002,
+    weight_decay=0.05,
+    schedule="linear",
+    warmup_updates=200,
+    epochs=16,
+)
+
+TRANSFORMER = replace(
+    RNNSEARCH,
+    architecture="transformer",
+    subwords=5000,
+    max_length=100,
+    hidden_dim=512,
+    dropout=0.3,
+    warmup_updates=500,
+    epochs=28,
+)
+
+# RNNsearch on the Transformer's vocabulary, to tell architecture from vocabulary.
+RNNSEARCH_SUBWORDS = replace(RNNSEARCH, subwords=5000, max_length=100)
+
+SPANISH = replace(TRANSFORMER, batch_size=192, dropout=0.1, epochs=12)
+
+
+class System(NamedTuple):
+    config: Config
+    load_corpus: Callable[[], Corpus] = load_multi30k
+    with_weights: bool = False  # in `results/`, where they take 2 MB per million parameters
+
+
+SYSTEMS = {
+    "paper": System(PAPER),
+    "rnnsearch": System(RNNSEARCH, with_weights=True),
+    "rnnsearch-subwords": System(RNNSEARCH_SUBWORDS),
+    "transformer": System(TRANSFORMER, with_weights=True),
+    "spanish": System(SPANISH, load_tatoeba, with_weights=True),
+}
