@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 from matplotlib.text import Text
 
 from helpers.plots import PALETTE, subplots
@@ -54,7 +55,8 @@ def plot_model() -> Figure:
         arrow(start, end)
     arrow(new, output)
     arrow(context, output, bend=0.25)
-    axes.annotate("", (1, 4), (1, 4.42), arrowprops={"arrowstyle": "-|>", "color": "0.3"})
+    axes.add_patch(Rectangle((0.5, 3.35), 7, 0.7, fill=False, color=ATTENTION, linestyle="--"))
+    axes.annotate("", (1, 4.03), (1, 4.42), arrowprops={"arrowstyle": "-|>", "color": "0.3"})
 
     for y, name, colour in (
         (1.8, "Encoder", ENCODER),

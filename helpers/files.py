@@ -29,7 +29,7 @@ def text_lines(data: bytes, name: object) -> list[str]:
             lines.append(line.decode("utf-8-sig"))
         except UnicodeError:
             raise UserError(
-                f"{name}, line {number}: this is not UTF-8 text. Save it as UTF-8 and try again."
+                f"{name}, line {number}: this is not UTF-8 text, or has a NUL. Save it as UTF-8."
             ) from None
     return lines
 

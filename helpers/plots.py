@@ -53,16 +53,16 @@ def plot_corpus(data: pd.DataFrame) -> Figure:
             train[f"{side}_length"], discrete=True, element="step", alpha=0.3, ax=lengths, **style
         )
         counts = sorted(word_counts(data, side).values(), reverse=True)
-        label = f"{language}: {len(counts):,} words,\n{counts.count(1) / len(counts):.0%} seen once"
+        label = f"{language}: {counts.count(1) / len(counts):.0%} seen once"
         ranks.loglog(range(1, len(counts) + 1), counts, color=COLOURS[language], label=label)
     ratio = train.target_length / train.source_length
     sns.histplot(ratio.clip(upper=2), bins=np.arange(0.35, 2.1, 0.1), color="grey", ax=ratios)
     lengths.set(title="Sentence length", xlabel="Tokens", ylabel="Sentences")
     ratios.set(title=f"Length ratio (mean {ratio.mean():.2f})", ylabel="Pairs")
     ratios.set(xlabel="English tokens / German tokens, capped at 2")
-    ranks.set(title="Word frequency", xlabel="Rank", ylabel="Occurrences")
+    ranks.set(title="Word frequency", xlabel="Rank", ylabel="Occurrences", ylim=(None, 1e6))
     lengths.legend()
-    ranks.legend(fontsize="small", loc="lower left")
+    ranks.legend(fontsize="small", loc="upper right")
     return figure
 
 

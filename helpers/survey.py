@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from helpers.batching import Example, epoch_batches
+from helpers.batching import epoch_batches
 from helpers.corpus import Corpus
 from helpers.text import tokenize
 
@@ -90,8 +90,10 @@ def warts(data: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["wart", "pairs", "shortest example"])
 
 
-def padding_cost(examples: list[Example], batch_size: int = 128) -> pd.DataFrame:
+def padding_cost(data: pd.DataFrame, batch_size: int = 128) -> pd.DataFrame:
     """The share of an epoch's positions that is padding."""
+    lengths = data[data.split == "train"][["source_length", "target_length"]] + 2  # the two marks
+    examples = [([0] * source, [0] * target) for source, target in lengths.to_numpy()]
     rows = []
     for name, pool in (
         ("Random", 1),

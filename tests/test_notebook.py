@@ -1,0 +1,124 @@
+"""The committed notebook, and executing it again."""
+
+import base64
+import importlib
+import inspect
+import json
+import re
+from dataclasses import fields
+from pathlib import Path
+
+import nbformat
+import pytest
+from support import ROOT
+
+from helpers import Config, UserError
+from helpers.notebook import DEMO_SKIPPED, NOTEBOOK, execute
+
+
+def cells(kind, path=NOTEBOOK):
+    return [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == kind]
+
+
+def outputs(path=NOTEBOOK):
+    return [output for cell in cells("code", path) for output in cell.outputs]
+
+
+def shown(kind, path=NOTEBOOK):
+    return [output.data[kind] for output in outputs(path) if kind in output.get("data", {})]
+
+
+def printed(path=NOTEBOOK):
+    streams = [output.text for output in outputs(path) if output.output_type == "stream"]
+    return "\n".join(streams + shown("text/plain", path))
+
+
+def assert_clean(path):
+    counts = [cell.execution_count for cell in cells("code", path)]
+    assert counts == list(range(1, len(counts) + 1))
+    assert not [o for o in outputs(path) if o.output_type == "error" or o.get("name") == "stderr"]
+    assert not re.search(r"widget|\\r|site-packages", json.dumps(outputs(path)))
+    assert "widgets" not in nbformat.read(path, as_version=4).metadata
+    checks = re.findall(r"^(.*): (True|False)$", printed(path), re.MULTILINE)
+    assert [name for name, held in checks if held == "False"] == ["Equals nn.GRU's r * (U s)"]
+
+
+def committed_files():
+    paths = [NOTEBOOK, *ROOT.glob("figures/*"), *ROOT.glob("results/*/*")]
+    return {path: path.stat().st_mtime_ns for path in paths}
+
+
+def test_the_demo_executes_says_what_it_is_and_overwrites_nothing():
+    before, demo = committed_files(), execute(demo=True)
+    assert_clean(demo)
+    prose = [cell.source for cell in cells("markdown", demo)]
+    assert prose[0].startswith("# Demo")
+    assert DEMO_SKIPPED in prose
+    assert "Trained now" in printed(demo)
+    assert len(shown("image/png", demo)) == 7
+    assert committed_files() == before
+    with pytest.raises(UserError, match="never overwrites"):
+        execute(NOTEBOOK, demo=True)
+
+
+def test_it_runs_on_multi30k_and_without_tatoeba(multi30k, monkeypatch):
+    monkeypatch.setenv("TATOEBA_ZIP", "absent.zip")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    again = execute(Path("again.ipynb"))
+    assert_clean(again)
+    assert shown("text/html", again) == shown("text/html")
+    assert "stored with the run" in printed(again)
+
+
+def test_it_was_run_in_order_and_is_clean_and_small():
+    assert_clean(NOTEBOOK)
+    assert NOTEBOOK.stat().st_size < 3e6
+
+
+def test_it_lists_todays_source():
+    modules = [importlib.import_module(f"helpers.{name}") for name in ("rnnsearch", "recipes")]
+    known = vars(modules[0]) | vars(modules[1])
+    listings = {
+        listing: re.findall(r"^(?:class|def) (\w+)", listing, re.MULTILINE)
+        for listing in shown("text/markdown")
+    }
+    assert len(listings) == 7
+    for listing, names in listings.items():
+        source = "\n\n".join(inspect.getsource(known[name]) for name in names)
+        assert listing == f"```python\n{source}```"
+
+
+def test_figures_holds_exactly_what_it_shows():
+    saved = sorted(path.read_bytes() for path in ROOT.glob("figures/*"))
+    assert saved == sorted(map(base64.b64decode, shown("image/png")))
+
+
+def test_every_bad_translation_has_its_comment():
+    [cell] = [cell for cell in cells("code") if '"bad"' in cell.source]
+    assert ["Comment:" in output.data["text/plain"] for output in cell.outputs] == [True] * 3
+
+
+def test_the_tests_that_it_names_exist():
+    tests = "".join(path.read_text() for path in ROOT.glob("tests/*.py"))
+    named = re.findall(r"`(test_\w+)`", "".join(cell.source for cell in cells("markdown")))
+    assert len(named) > 10
+    assert [name for name in named if f"def {name}(" not in tests] == []
+
+
+def test_markdown_survives_githubs_renderer():
+    for cell in cells("markdown"):
+        assert not re.search(r"<\w+>|\\operatorname", re.sub(r"`[^`]*`", "", cell.source))
+
+
+def test_scores_in_the_prose_stand_in_an_output():
+    prose = [c.source for c in cells("markdown") if "recorded" in c.metadata.get("tags", [])]
+    prose += [(ROOT / name).read_text() for name in ("README.md", "docs/results.md")]
+    decimal = r"(?<![\w.])(?<!Python )(?<!torch )(?<!BY )\d+\.\d+"
+    assert set(re.findall(decimal, " ".join(prose))) <= set(re.findall(decimal, printed()))
+
+
+def test_the_docs_describe_every_setting():
+    described = re.findall(
+        r"^\| `([a-z_]+)`", (ROOT / "docs/commands.md").read_text(), re.MULTILINE
+    )
+    assert described == [setting.name for setting in fields(Config)]

@@ -1,0 +1,52 @@
+"""What `results/` holds is what today's code makes of it."""
+
+import pytest
+
+from helpers import load, run
+from helpers.corpus import MULTI30K_DIGEST, by_source
+from helpers.metrics import course_bleu
+from helpers.recording import excerpt
+from helpers.records import recorded
+from helpers.systems import SYSTEMS
+from helpers.tatoeba import DIGEST as TATOEBA_DIGEST
+
+
+@pytest.fixture
+def corpus(request, name):
+    return request.getfixturevalue("tatoeba" if name == "spanish" else "multi30k")
+
+
+def test_results_holds_the_named_systems():
+    assert sorted(recorded()) == sorted(SYSTEMS)
+    for name, system in SYSTEMS.items():
+        assert load(name).record.config == system.config
+        assert (recorded()[name] / "weights.safetensors").exists() == system.with_weights
+
+
+def test_keys_never_change():
+    """Users' runs are found by them."""
+    assert SYSTEMS["paper"].config.key(MULTI30K_DIGEST) == "55144e79c84c"
+    assert SYSTEMS["rnnsearch"].config.key(MULTI30K_DIGEST) == "16dc22394a99"
+    assert SYSTEMS["spanish"].config.key(TATOEBA_DIGEST) == "1e4bfda6cb86"
+
+
+@pytest.mark.parametrize("name", SYSTEMS)
+def test_recorded_scores_follow_from_the_recorded_translations(name, corpus):
+    record = run(SYSTEMS[name].config, corpus).record
+    _, references = by_source(corpus.validation)
+    bleu = course_bleu(record.validation.translations["beam"], references)
+    assert bleu.value == pytest.approx(record.valid_bleu)
+    again = excerpt(corpus, record.validation, record.test)
+    assert again.samples == record.excerpt.samples
+    assert again.test_sacre_bleu == pytest.approx(record.excerpt.test_sacre_bleu)
+    assert excerpt(corpus, record.validation, record.test, seed=1).samples != again.samples
+
+
+@pytest.mark.parametrize("name", [name for name in SYSTEMS if SYSTEMS[name].with_weights])
+def test_committed_weights_reproduce_the_recorded_score(name, corpus):
+    translator, record = load(name).translator, load(name).record
+    sources, references = by_source(corpus.validation)
+    bleu = course_bleu(translator.translate(sources), references)
+    assert bleu.value == pytest.approx(record.valid_bleu, abs=0.05)  # rounding can break a tie
+    loss = translator.loss(translator.encode(corpus.validation))
+    assert loss == pytest.approx(record.validation.loss, abs=1e-4)
