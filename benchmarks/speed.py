@@ -23,7 +23,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.plain import Plain
 from helpers import RNNSEARCH, Config, Corpus, UserError, hardware, load_multi30k, run
-from helpers.batching import Example, epoch_batches, sorted_batches
+from helpers.batching import Example, epoch_batches
 from helpers.experiments import new_translator
 from helpers.model import Dropout
 from helpers.text import EOS, PAD
@@ -177,13 +177,9 @@ def peak_bytes() -> int:
 
 
 def peak_gigabytes(config: Config, corpus: Corpus) -> float:
-    """Of this process, after a short run with checkpoints and then the corpus's longest batch."""
+    """Of this process, after a whole epoch with its validations and checkpoints."""
     with tempfile.TemporaryDirectory() as runs, redirect_stdout(sys.stderr):
-        run(replace(config, max_updates=20, warmup_updates=0), corpus, runs=runs)
-    trainer = new_trainer(config, corpus)
-    longest = sorted_batches(trainer.examples, len(trainer.examples))[0][-config.batch_size :]
-    for _ in range(2):
-        trainer.update(longest)
+        run(replace(config, epochs=1, precision="auto"), corpus, runs=runs)
     return peak_bytes() / 1e9
 
 

@@ -17,7 +17,16 @@ from helpers.errors import UserError
 from helpers.hardware import default_device, keep_freed_memory
 from helpers.metrics import course_bleu
 from helpers.recipes import build_model
-from helpers.records import RECORD, Outputs, Record, Run, recorded, save_translator, set_weights
+from helpers.records import (
+    RECORD,
+    WEIGHTS,
+    Outputs,
+    Record,
+    Run,
+    recorded,
+    save_translator,
+    set_weights,
+)
 from helpers.subwords import Subwords
 from helpers.text import Vocabulary
 from helpers.training import Progress, Trainer
@@ -66,8 +75,9 @@ def finished(folder: Path, key: str) -> Run | None:
 
 
 def _known(key: str, runs: Path) -> Iterator[Run]:
-    """The finished runs with this key, the recorded one first."""
-    return filter(None, (finished(folder, key) for folder in [*recorded().values(), runs / key]))
+    """The finished runs with this key: those with weights first, and then the recorded first."""
+    folders = sorted([*recorded().values(), runs / key], key=lambda f: not (f / WEIGHTS).exists())
+    return filter(None, (finished(folder, key) for folder in folders))
 
 
 def _parent(config: Config, runs: Path) -> Run | None:

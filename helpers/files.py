@@ -1,8 +1,10 @@
-"""Rows of text from users' files: tab-separated, zipped or not, or a folder of data files."""
+"""Rows of text from users' files: plain or tab-separated, zipped or not."""
 
 import re
+import zlib
 from collections import Counter
-from csv import QUOTE_MINIMAL, QUOTE_NONE
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path, PurePath
 from textwrap import shorten
 from zipfile import BadZipFile, ZipFile
@@ -34,21 +36,9 @@ def text_lines(data: bytes, name: object) -> list[str]:
     return lines
 
 
-def tab_separated(path: Path) -> Rows:
-    """The rows that are not blank. Quotation marks are text, unless a spreadsheet added them."""
+def filled_lines(path: Path) -> dict[int, str]:
     data = _unzip(path) if path.suffix.lower() == ".zip" else read_bytes(path)
-    lines = enumerate(text_lines(data, path), start=1)
-    rows = {number: line.split("\t") for number, line in lines if line.strip()}
-    if _quoted_by_a_spreadsheet([cell for row in rows.values() for cell in row if cell]):
-        for row in rows.values():
-            row[:] = (cell[1:-1].replace('""', '"') if '"' in cell else cell for cell in row)
-    return rows
-
-
-def _quoted_by_a_spreadsheet(cells: list[str]) -> bool:
-    marked = [cell for cell in cells if '"' in cell]
-    telling = len(marked) == len(cells) or any('""' in cell for cell in marked)
-    return telling and all(map(QUOTED.fullmatch, marked))
+    return {n: line for n, line in enumerate(text_lines(data, path), start=1) if line.strip()}
 
 
 def _unzip(path: Path) -> bytes:
@@ -63,37 +53,40 @@ def _unzip(path: Path) -> bytes:
                     f"{shorten(', '.join(names), 200)}. Unzip it and name the right one."
                 )
             return archive.read(names[0])
-    except (OSError, BadZipFile, RuntimeError) as error:
+    except (OSError, EOFError, BadZipFile, RuntimeError, zlib.error) as error:
         raise UserError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from error
 
 
+def tab_separated(path: Path) -> Rows:
+    """The rows that are not blank. Quotation marks are text, unless a spreadsheet added them."""
+    rows = {number: line.split("\t") for number, line in filled_lines(path).items()}
+    if _quoted_by_a_spreadsheet(list(filter(None, chain(*rows.values())))):
+        for row in rows.values():
+            row[:] = (cell[1:-1].replace('""', '"') if '"' in cell else cell for cell in row)
+    return rows
+
+
+def _quoted_by_a_spreadsheet(cells: list[str]) -> bool:
+    marked = [cell for cell in cells if '"' in cell]
+    needed = all("," in cell or '""' in cell for cell in marked)
+    return (needed or len(marked) == len(cells)) and all(map(QUOTED.fullmatch, marked))
+
+
 def check_widths(rows: Rows, needed: int, path: Path) -> None:
-    """Every row has the `needed` cells, and none has text beyond the usual number of them."""
-    [(usual, _)] = Counter(map(len, rows.values())).most_common(1)
+    """A row that is narrower or wider than the others has lost or gained a separator."""
+
+    def usual(widths: Iterator[int]) -> int:
+        return max(needed, Counter(widths).most_common(1)[0][0])
+
+    least, most = usual(map(_filled_width, rows.values())), usual(map(len, rows.values()))
     for number, cells in rows.items():
-        if len(cells) < needed or any(map(str.strip, cells[max(usual, needed) :])):
-            found, line = "no tab" if len(cells) == 1 else f"{len(cells)} columns", "\t".join(cells)
-            advice = " For CSV or JSON Lines, name the file's folder." if usual == 1 else ""
+        if len(cells) < least or _filled_width(cells) > most:
             raise UserError(
-                f"{path}, line {number}: expected {max(usual, needed)} columns separated by tabs, "
-                f"and found {found} in {line[:80]!r}.{advice}"
+                f"{path}, line {number}: expected {least} columns, and found {len(cells)} in "
+                f"{str(cells)[:100]}. Separate them with tabs, or with commas in a .csv file "
+                "whose folder you name."
             )
 
 
-def data_folder(path: Path) -> dict[str, list[dict[str, object]]]:
-    """Each split's records, as `datasets` reads them."""
-    import datasets  # slow to import, and translating doesn't need it
-
-    datasets.disable_progress_bars()
-    folder = str(path.absolute())
-    try:
-        config = datasets.load_dataset_builder(folder).config
-        options: dict[str, object] = {}
-        if separator := getattr(config, "sep", None):  # pandas would read "None" and "NA" as empty
-            quoting = QUOTE_NONE if separator == "\t" else QUOTE_MINIMAL
-            options = {"na_filter": False, "quoting": quoting}
-        data = datasets.load_dataset(folder, **options).flatten()
-    except Exception as error:  # pandas, Arrow and datasets share no base class
-        cause = shorten(str(error.__cause__ or error), 200)
-        raise UserError(f"Cannot load the folder {path}: {cause}") from error
-    return {str(split): records.to_list() for split, records in data.items()}
+def _filled_width(cells: list[str]) -> int:
+    return max((n for n, cell in enumerate(cells, start=1) if cell.strip()), default=0)

@@ -6,9 +6,10 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from helpers import files
 from helpers.corpus import Corpus, Pair
 from helpers.errors import UserError
+from helpers.files import Rows, check_widths, tab_separated
+from helpers.folders import data_files
 from helpers.text import MAX_CHARACTERS, language_name, normalise
 
 HELD_OUT = 2000  # sources each in validation and test, or a twentieth of them if that is fewer
@@ -40,7 +41,7 @@ class Side(NamedTuple):
         raise UserError(
             f"No column is named {self.column or self.language!r}: the first row is "
             f"{str(list(first_row))[:200]}. Give the column's name or its number from 1, as in "
-            f"{self.language}:2, and check the separator: a tab, or a comma in CSV."
+            f"{self.language}:2."
         )
 
 
@@ -54,7 +55,10 @@ def load_corpus(
     sentence, with `seed`. Pairs whose source is in `exclude` go in no split.
     """
     path, sides = Path(path).expanduser(), (Side.parse(source), Side.parse(target))
-    given = _from_folder(path, sides) if path.is_dir() else {"train": _from_file(path, sides)}
+    if path.is_dir():
+        given = _from_folder(path, sides)
+    else:
+        given = {"train": _pairs(tab_separated(path), sides, path)}
     excluded = set(map(_identity, exclude))
     splits = {
         split: [pair for pair in _usable(pairs) if _identity(pair.source) not in excluded]
@@ -65,44 +69,36 @@ def load_corpus(
     )
 
 
-def _from_file(path: Path, sides: tuple[Side, Side]) -> list[Pair]:
-    rows = files.tab_separated(path)
-    labels = {"source", "target"}.union(*(side.names for side in sides))
+def _from_folder(folder: Path, sides: tuple[Side, Side]) -> dict[str, list[Pair]]:
+    splits: dict[str, list[Pair]] = {}
+    for split, path, rows in data_files(folder):
+        if split not in ("train", "validation", "test"):
+            raise UserError(f"{path} is in the split {split!r}, not train, validation or test.")
+        splits.setdefault(split, []).extend(_pairs(rows, sides, path, has_header=True))
+    return splits
+
+
+def _pairs(
+    rows: Rows, sides: tuple[Side, Side], path: Path, has_header: bool = False
+) -> list[Pair]:
+    labels = {"source", "src", "target", "tgt", "trg"}.union(*(side.names for side in sides))
     labels |= {side.column for side in sides if side.column and not side.column.isdecimal()}
     header: list[str] = []
     for number, cells in islice(rows.items(), HEADER_ROWS):
         names = [normalise(cell).lower() for cell in cells]
-        if len(cells) > 1 and labels.intersection(names):
-            print(f"Line {number} is a header, so the pairs start below it.")
+        is_title = sum(map(bool, names)) < 2
+        if (len(cells) > 1 and labels.intersection(names)) or (has_header and not is_title):
+            print(f"{path.name}: the pairs start below the header {cells}.")
             header, rows = names, {n: row for n, row in rows.items() if n > number}
             break
-        if sum(map(bool, names)) > 1:  # not a title, so the pairs have begun
+        if not is_title:
             break
     if not rows:
         raise UserError(f"{path} has no pairs.")
-    files.check_widths(rows, 2, path)
+    check_widths(rows, 2, path)
     i, j = _columns(sides, header, header or next(iter(rows.values())))
-    files.check_widths(rows, max(i, j) + 1, path)
+    check_widths(rows, max(i, j) + 1, path)
     return [Pair(cells[i], cells[j]) for cells in rows.values()]
-
-
-def _from_folder(path: Path, sides: tuple[Side, Side]) -> dict[str, list[Pair]]:
-    splits = {}
-    for split, records in files.data_folder(path).items():
-        if split not in ("train", "validation", "test") or not records:
-            raise UserError(
-                f"{path}: the split {split!r} is empty, or not train, validation or test."
-            )
-        fields = list(records[0])
-        header = [normalise(field).lower().removeprefix("translation.") for field in fields]
-        columns = _columns(sides, header, fields)
-        if max(columns) >= len(fields):
-            raise UserError(f"{path} has no column {max(columns) + 1}: its columns are {fields}.")
-        cells = ([record[fields[i]] for i in columns] for record in records)
-        splits[split] = [
-            Pair(*("" if cell is None else str(cell) for cell in row)) for row in cells
-        ]
-    return splits
 
 
 def _columns(sides: tuple[Side, Side], header: list[str], first_row: Sequence[object]) -> list[int]:
@@ -123,7 +119,7 @@ def _usable(pairs: Iterable[Pair]) -> list[Pair]:
     whole = [pair for pair in cleaned if all(pair)]
     kept = [pair for pair in whole if max(map(len, pair)) <= MAX_CHARACTERS]
     if empty := sum(map(any, cleaned)) - len(whole):
-        print(f"Pairs left out for an empty side: {empty:,}.")
+        print(f"Pairs left out for a side that is empty or not text: {empty:,}.")
     if long := len(whole) - len(kept):
         print(f"Pairs left out for a side of over {MAX_CHARACTERS:,} characters: {long:,}.")
     return kept

@@ -100,7 +100,7 @@ class Run:
         if not (self.folder / WEIGHTS).exists():
             raise UserError(
                 f"There is no {self.folder / WEIGHTS}: this run is stored without weights. Train "
-                "it again (retrain=True, or train --retrain) to get them."
+                "it again (retrain=True, or train --retrain), and use the new run."
             )
         self.check_weights()
         with storage.reading(self.folder / VOCABULARIES), torch.random.fork_rng(devices=[]):

@@ -77,6 +77,7 @@ def beam_search(
         sentence, rank, prefix, score, row = (
             x[~ended] for x in (sentence, rank, prefix, score, row)
         )
-        state = model.reorder(state, row)
+        if K > 1 or ended.any():  # else each row has stayed where it was
+            state = model.reorder(state, row)
 
     return [sorted(found, key=lambda h: -h.mean_log_probability) for found in finished]

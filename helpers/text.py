@@ -16,11 +16,14 @@ SPECIALS = ("<unk>", "<pad>", "<sos>", "<eos>")
 UNK, PAD, SOS, EOS = range(4)
 MAX_CHARACTERS = 1000  # in a sentence; the longest Multi30k caption has a quarter of that
 
+# Any character outside ASCII, but the joiners that Arabic and Indic scripts spell with.
+UNSPELT = re.compile(r"[^\x00-\x7f\u200c\u200d]|(?<![\u0600-\u0dff])[\u200c\u200d]")
+
 
 def normalise(text: str) -> str:
     """Drop invisible marks (byte-order, soft hyphen), compose umlauts, and single the spaces."""
     if not text.isprintable():
-        text = "".join(char for char in text if unicodedata.category(char) != "Cf")
+        text = UNSPELT.sub(lambda m: "" if unicodedata.category(m[0]) == "Cf" else m[0], text)
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 

@@ -112,6 +112,7 @@ def test_record_trains_side_by_side_and_skips_what_is_finished(
     assert recorded.record.test.translations["beam"] == recorded.translator.translate(sources)
     with pytest.raises(UserError, match="stored without weights"):
         load("paper").translator.translate(sources)
+    assert run(systems["paper"].config, corpus).folder.parent == Path("runs")  # it has weights
     before = (recorded.folder / "run.json").read_bytes()
     assert run(quick, corpus, retrain=True).folder.parent == Path("runs")
     assert (recorded.folder / "run.json").read_bytes() == before

@@ -77,10 +77,10 @@ VARIANTS = {
     "padded cells": lines(*(f" {row} \t" for row in ROWS)),
     "header of codes": lines("\ufeffen\tes", *ROWS),
     "header of names": lines("ENGLISH\tEspañol", *ROWS),
-    "header of roles": lines("target\tsource", *ROWS),
+    "header of roles": lines("tgt\tsrc", *ROWS),
     "title and header": lines("My pairs\t", "", "eng\tspa", *ROWS),
     "attribution": lines(*(f"{row}\tCC-BY 2.0 (France) #1" for row in ROWS)),
-    "some attribution": lines(*ROWS[:9], *(f"{row}\tCC-BY" for row in ROWS[9:])),
+    "a few notes": lines(*(f"{row}\t{'check' * (i < 9)}" for i, row in enumerate(ROWS))),
     "spreadsheet quoting": spreadsheet(),
     "all quoted": spreadsheet(quoting=csv.QUOTE_ALL),
 }
@@ -106,7 +106,7 @@ def test_columns_can_be_named(clean, header, source, target):
     assert load(lines(header, *ROWS), source=source, target=target).digest == clean.digest
 
 
-@pytest.mark.parametrize("kind", ["csv", "tsv", "jsonl", "nested"])
+@pytest.mark.parametrize("kind", ["csv", "tsv", "json", "jsonl", "nested"])
 def test_a_folder_loads_the_same_pairs(clean, tmp_path, kind):
     (folder := tmp_path / kind).mkdir()
     records = [{"en": english, "es": spanish} for spanish, english in PAIRS]
@@ -115,6 +115,28 @@ def test_a_folder_loads_the_same_pairs(clean, tmp_path, kind):
     text = tables.get(kind, lines(*map(json.dumps, records)))
     (folder / f"train.{kind.replace('nested', 'jsonl')}").write_bytes(text.encode())
     assert load_corpus(folder, "es", "en").digest == clean.digest
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "message"),
+    [
+        ("a.csv", ["en,es", "Yes, sir,Sí", "a,b", "c,d"], "line 2: .* found 3"),
+        ("a.csv", ["en,es", "a,b", '"Come,Ven', 'Go",Ve'], "line 3: .* quotation marks"),
+        ("a.csv", ["en;es", "a;b"], "line 1: .* found 1"),
+        ("a.jsonl", ['{"en": "a", "es": "b"}', "", '{"en": "a"'], "line 3: .* whole row"),
+    ],
+)
+def test_a_broken_row_in_a_folder_gets_its_line_number(tmp_path, name, rows, message):
+    (tmp_path / name).write_bytes(lines(*rows).encode())
+    with pytest.raises(UserError, match=message):
+        load_corpus(tmp_path, "es", "en")
+
+
+def test_a_file_in_no_split_is_left_out_aloud(tmp_path, capsys):
+    for name in "train.csv", "more.csv":
+        (tmp_path / name).write_bytes(spreadsheet(",", ("en", "es")).encode())
+    load_corpus(tmp_path, "es", "en")
+    assert "Leaving out more.csv" in capsys.readouterr().out
 
 
 def test_a_folders_own_splits_are_kept(tmp_path):
@@ -129,7 +151,7 @@ def test_a_folders_own_splits_are_kept(tmp_path):
 def test_left_out_pairs_are_counted_aloud(clean, capsys):
     assert load(lines(*ROWS, "Hi.\t", " \tHola.", f"Long.\t{'a' * 1001}")).digest == clean.digest
     assert capsys.readouterr().out.splitlines() == [
-        "Pairs left out for an empty side: 2.",
+        "Pairs left out for a side that is empty or not text: 2.",
         "Pairs left out for a side of over 1,000 characters: 1.",
     ]
 
@@ -137,10 +159,11 @@ def test_left_out_pairs_are_counted_aloud(clean, capsys):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        (lines(*ROWS[:6], "", "Hi. Hola.", *ROWS[6:]), {}, "line 8: .* no tab"),
-        (lines("Hi\tthere\tHola", *ROWS), {}, "line 1: .* 3 columns"),
-        (lines("A title", *ROWS), {}, "line 1: .* no tab"),
-        (spreadsheet(";"), {}, "line 1: .* separated by tabs.* CSV"),
+        (lines(*ROWS[:6], "", "Hi. Hola.", *ROWS[6:]), {}, "line 8: .* found 1"),
+        (lines("Hi\tthere\tHola", *ROWS), {}, "line 1: .* found 3"),
+        (lines("A title", *ROWS), {}, "line 1: .* found 1"),
+        (lines(*(f"{row}\tCC-BY" for row in ROWS), "Hi. Hola.\tCC-BY"), {}, "line 124: .* found 2"),
+        (spreadsheet(";"), {}, "line 1: .* with tabs"),
         (lines(*ROWS).encode("latin-1"), {}, "line 1: this is not UTF-8"),
         (lines("a\tb").encode("utf-16-le"), {}, "line 1: this is not UTF-8"),
         ("", {}, "has no pairs"),

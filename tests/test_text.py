@@ -60,6 +60,10 @@ def test_detokenising_keeps_the_tokens_of_real_references(multi30k):
     assert sum(course_tokens(detokenize(row)) == row for row in tokens) >= 0.995 * len(tokens)
 
 
+def test_joiners_stay_only_where_they_are_spelling():
+    assert normalise("Auf\u200clage \u06cc\u200c\u0631") == "Auflage \u06cc\u200c\u0631"
+
+
 def test_normalising_undoes_any_mix_of_invisible_changes():
     rng, clean = random.Random(0), "Zwei Männer überqueren die Straße."
     for _ in range(100):
