@@ -50,6 +50,7 @@ def test_how_the_text_was_saved_changes_nothing(command, model):
     Path("messy.txt").write_bytes(messy.replace("\n", "\r\n").encode("utf-8-sig"))
     clean = command("translate", "--model", model, stdin=GERMAN.encode())
     assert command("translate", "--model", model, "messy.txt") == clean
+    assert clean[1].startswith("Two men")
 
 
 def test_unknown_words_are_reported_beside_the_translation(command):

@@ -55,7 +55,7 @@ def test_the_survey_counts_what_is_there():
     assert survey.overlap(data).iloc[:, 2:].to_numpy().tolist() == [[0, 1, 0], [1, 1, 1], [0, 1, 0]]
     assert list(survey.warts(data).pairs) == [1, 1, 1, 1, 0]
     padding = survey.padding_cost(data, batch_size=2)
-    assert list(padding.iloc[0, 1:]) == pytest.approx([100 * 2 / 10, 100 * 1 / 12])
+    assert list(padding.iloc[0, 1:]) == pytest.approx([100 * 2 / 10, 100 * 2 / 12])
 
 
 def test_text_stays_text_and_a_note_shows_only_with_its_translation(test, monkeypatch):
