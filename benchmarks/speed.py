@@ -23,10 +23,11 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.plain import Plain
 from helpers import RNNSEARCH, Config, Corpus, UserError, hardware, load_multi30k, run
-from helpers.batching import Example, epoch_batches
+from helpers.batching import Example
 from helpers.experiments import new_translator
 from helpers.model import Dropout
 from helpers.text import EOS, PAD
+from helpers.timing import typical_batches
 from helpers.training import Trainer
 
 CONFIG = replace(RNNSEARCH, batch_size=128, hidden_dim=512, precision="fp32")
@@ -46,16 +47,6 @@ def race(jobs: Mapping[str, Job], rounds: int) -> dict[str, float]:
                 torch.cuda.synchronize()
             rates[name].append(tokens / (time.perf_counter() - started))
     return {name: statistics.median(values[1:]) for name, values in rates.items()}
-
-
-def typical_batches(examples: list[Example], size: int, pool: int, count: int) -> list[Batch]:
-    """Batches from evenly spaced ranks of padded size, so that a few stand for an epoch."""
-
-    def padded(batch: Batch) -> int:
-        return len(batch) * sum(max(map(len, side)) for side in zip(*batch, strict=True))
-
-    ranked = sorted(epoch_batches(examples, size, pool, seed=0), key=padded)
-    return [ranked[(2 * i + 1) * len(ranked) // (2 * count)] for i in range(count)]
 
 
 def updates(update: Callable[[Batch], None], batches: list[Batch], *patches: Any) -> Job:

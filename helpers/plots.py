@@ -88,13 +88,15 @@ def plot_training(runs: Mapping[str, Run]) -> Figure:
     return figure
 
 
-def plot_bleu_by_time(runs: Mapping[str, Run]) -> Figure:
+def plot_bleu_by_time(runs: Mapping[str, Run], paces: Mapping[str, float]) -> Figure:
+    """`paces` are seconds per update on one machine: the runs may have been trained on several."""
     figure, [axes] = subplots("Validation BLEU against training time, each epoch", (7.5, 4))
     for position, (name, run) in enumerate(runs.items()):
         curve = pd.DataFrame(run.record.progress.curve).dropna()
-        colour = _colour(name, position)
-        axes.plot(curve.seconds / 60, curve.greedy_bleu, ".-", color=colour, label=name)
-    axes.set(xlabel="Minutes of training", ylabel="Course BLEU, greedy", xlim=(0, None))
+        minutes = curve["update"] * paces[name] / 60
+        axes.plot(minutes, curve.greedy_bleu, ".-", color=_colour(name, position), label=name)
+    axes.set(xlabel="Minutes of training, estimated for this machine", xlim=(0, None))
+    axes.set(ylabel="Course BLEU, greedy")
     axes.legend(loc="lower right")
     return figure
 
