@@ -81,6 +81,8 @@ def plot_training(runs: Mapping[str, Run]) -> Figure:
         panel.legend()
         scored = curve.dropna()
         bleu.plot(scored["update"], scored.greedy_bleu, ".-", color=colour, label=name)
+    for axes in figure.axes:
+        axes.locator_params("x", nbins=5)
     panels[0].set_ylim(bottom=0)
     bleu.set(title="Validation BLEU, each epoch", xlabel="Updates", ylabel="Course BLEU, greedy")
     bleu.set_ylim(bottom=0)
