@@ -1,4 +1,4 @@
-"""The command line: python -m helpers {notebook, translate, train, record}."""
+"""The command line: python -m helpers {notebook, translate, train, record, measure}."""
 
 import argparse
 import json
@@ -8,15 +8,18 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
+from helpers.ablations import ABLATIONS
 from helpers.config import with_settings
 from helpers.corpus import Corpus
 from helpers.errors import NoCorpusError, UserError
 from helpers.experiments import RUNS, extend, run
 from helpers.files import read_bytes, text_lines
 from helpers.importing import load_corpus
-from helpers.recording import record
+from helpers.recording import record, record_measurements
 from helpers.records import RESULTS, load
 from helpers.systems import SYSTEMS, System
+
+STARTING_POINTS = SYSTEMS | {name: System(c, ablation=True) for name, c in ABLATIONS.items()}
 
 
 def notebook_command(args: argparse.Namespace) -> None:
@@ -76,15 +79,18 @@ def _corpus(args: argparse.Namespace) -> Corpus:
 
 
 def record_command(args: argparse.Namespace) -> None:
-    systems = {name: _system(name) for name in args.names or SYSTEMS}
+    systems = {name: _system(name) for name in args.names or STARTING_POINTS}
     for name, result in record(systems, args.results, args.runs).items():
         print(f"{name}: {result}")
 
 
 def _system(name: str) -> System:
-    if name not in SYSTEMS:
-        raise UserError(f"Unknown system {name!r}. The systems are: {', '.join(SYSTEMS)}.")
-    return SYSTEMS[name]
+    if name not in STARTING_POINTS:
+        raise UserError(
+            f"Unknown system {name!r}. The systems are: {', '.join(SYSTEMS)}. "
+            f"The ablations are: {', '.join(ABLATIONS)}."
+        )
+    return STARTING_POINTS[name]
 
 
 def _setting(text: str) -> tuple[str, str | None]:
@@ -111,7 +117,7 @@ def _parser() -> argparse.ArgumentParser:
 
     train = commands.add_parser("train", help="train, resume or load one run")
     train.set_defaults(command=train_command)
-    train.add_argument("name", help=f"the system to start from: {', '.join(SYSTEMS)}")
+    train.add_argument("name", help=f"the system to start from: {', '.join(SYSTEMS)}, base")
     train.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     train.add_argument("--corpus", metavar="PATH", help="tab-separated pairs, or a data folder")
     for side in "--source", "--target":
@@ -121,11 +127,15 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument("--extend", type=int, default=0, metavar="EPOCHS", help="then train more")
     train.add_argument("--json", action="store_true", help="print the summary as JSON")
 
-    record = commands.add_parser("record", help="train and score named systems, one per core")
+    record = commands.add_parser("record", help="train systems and ablations, one per core")
     record.set_defaults(command=record_command)
     record.add_argument("names", nargs="*", metavar="NAME", help="default: all")
-    record.add_argument("--results", type=Path, default=RESULTS, metavar="FOLDER")
 
+    measure = commands.add_parser("measure", help="record the searches and the word alignments")
+    measure.set_defaults(command=lambda args: record_measurements(args.results))
+
+    for command in record, measure:
+        command.add_argument("--results", type=Path, default=RESULTS, metavar="FOLDER")
     for command in train, record:
         command.add_argument("--runs", type=Path, default=RUNS, metavar="FOLDER")
     return parser

@@ -1,12 +1,12 @@
 """Translate one sentence and keep its attention, with the tokens that belong on each axis."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from helpers.batching import collate
+from helpers.batching import Example, chunks, collate
 from helpers.errors import UserError
 from helpers.text import SOS, SPECIALS, normalise
 from helpers.translator import Translator
@@ -57,6 +57,17 @@ def layer_heads(
                 )
             chosen[kind, number] = [Alignment(rows, columns, head) for head in weights[number - 1]]
     return chosen
+
+
+@torch.inference_mode()
+def most_attended(translator: Translator, examples: Sequence[Example]) -> list[list[int]]:
+    """For each target word, the position of its most attended source word. Marks don't count."""
+    model, positions = translator.model.eval(), []
+    for batch in chunks(examples, 64):
+        maps = model.attention_maps(*collate(batch, translator.device))["alignment"]
+        for (x, y), alpha in zip(batch, maps, strict=True):
+            positions.append(alpha[: len(y) - 2, 1 : len(x) - 1].argmax(-1).tolist())
+    return positions
 
 
 def readers(alignment: Alignment, source_word: str, least: float = 0.2) -> str:

@@ -39,7 +39,7 @@ class Config:
     sort_pool: PositiveInt = 20
     reshuffle: bool = False
     # Model
-    architecture: Literal["rnnsearch", "transformer"] = "rnnsearch"
+    architecture: Literal["rnnsearch", "rnnencdec", "transformer"] = "rnnsearch"
     embedding_dim: PositiveInt = 620
     hidden_dim: PositiveInt = 1000
     maxout_dim: PositiveInt = 500
@@ -48,9 +48,14 @@ class Config:
     init: Literal["paper", "modern"] = "paper"
     dropout: Fraction = 0.0
     tie_weights: bool = False
+    bidirectional: bool = True
+    gates: Literal["paper", "torch"] = "paper"
+    maxout: bool = True
+    readout: Literal["current", "previous"] = "current"
     # Objective and optimiser
     reduction: Literal["sum", "mean"] = "sum"
     label_smoothing: Fraction = 0.0
+    teacher_forcing: Annotated[float, Field(ge=0, le=1)] = 1.0
     optimizer: Literal["adadelta", "adamw"] = "adadelta"
     learning_rate: PositiveFloat = 1.0
     weight_decay: NonNegativeFloat = 0.0

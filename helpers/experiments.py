@@ -23,9 +23,9 @@ from helpers.records import (
     Outputs,
     Record,
     Run,
-    recorded,
     save_translator,
     set_weights,
+    stored,
 )
 from helpers.subwords import Subwords
 from helpers.text import Vocabulary
@@ -44,8 +44,8 @@ def run(
     training starts in `runs`, or goes on from where it was cut off.
     """
     corpus, runs = corpus or load_multi30k(), Path(runs)
-    known = None if retrain else next(_known(config.key(corpus.digest), runs), None)
-    return known or train(config, corpus, runs, _parent(config, runs))
+    found = None if retrain else known(config, corpus, runs)
+    return found or train(config, corpus, runs, _parent(config, runs))
 
 
 def extend(
@@ -58,9 +58,12 @@ def extend(
     parent.check_corpus(corpus)
     changes = {"parent": parent.id, "epochs": epochs, "max_updates": None, "seed": old.seed + 1}
     config = with_settings(old, changes)
-    return next(_known(config.key(corpus.digest), runs), None) or train(
-        config, corpus, runs, parent
-    )
+    return known(config, corpus, runs) or train(config, corpus, runs, parent)
+
+
+def known(config: Config, corpus: Corpus, runs: str | Path) -> Run | None:
+    """The finished run of `config` on `corpus`, if it is recorded or in `runs`."""
+    return next(_known(config.key(corpus.digest), Path(runs)), None)
 
 
 def finished(folder: Path, key: str) -> Run | None:
@@ -76,7 +79,7 @@ def finished(folder: Path, key: str) -> Run | None:
 
 def _known(key: str, runs: Path) -> Iterator[Run]:
     """The finished runs with this key: those with weights first, and then the recorded first."""
-    folders = sorted([*recorded().values(), runs / key], key=lambda f: not (f / WEIGHTS).exists())
+    folders = sorted([*stored(), runs / key], key=lambda f: not (f / WEIGHTS).exists())
     return filter(None, (finished(folder, key) for folder in folders))
 
 

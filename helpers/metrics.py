@@ -36,16 +36,16 @@ def course_tokens(text: str, language: str = "en") -> list[str]:
 
 
 def course_bleu(hypotheses: Sequence[str], references: References, language: str = "en") -> Score:
-    return _interval(_course_bleus(hypotheses, references, language))
+    return interval(course_bleus(hypotheses, references, language))
 
 
 def course_bleu_gain(new: Sequence[str], old: Sequence[str], references: References) -> Score:
     """The interval is paired: both systems are scored on the same resamples."""
-    return _interval(_course_bleus(new, references) - _course_bleus(old, references))
+    return interval(course_bleus(new, references) - course_bleus(old, references))
 
 
 def sacre_bleu(hypotheses: Sequence[str], references: References) -> Score:
-    return _interval(_bleus(BLEU(), _rows(hypotheses, references)))
+    return interval(_bleus(BLEU(), _rows(hypotheses, references)))
 
 
 def sacre_bleu_signature() -> str:
@@ -57,9 +57,10 @@ def chrf(hypotheses: Sequence[str], references: References) -> float:
     return CHRF().corpus_score(hypotheses, columns).score
 
 
-def _course_bleus(
+def course_bleus(
     hypotheses: Sequence[str], references: References, language: str = "en"
 ) -> np.ndarray:
+    """The course BLEU, then its resamples'. Every system on these references gets the same ones."""
     rows = _rows(hypotheses, references)
     tokenised = [[" ".join(course_tokens(text, language)) for text in row] for row in rows]
     return _bleus(BLEU(tokenize="none", smooth_method="none", force=True), tokenised)
@@ -80,7 +81,7 @@ def _bleus(metric: BLEU, rows: list[list[str]]) -> np.ndarray:
     return np.array([score(counts), *resampled])
 
 
-def _interval(scores: np.ndarray) -> Score:
+def interval(scores: np.ndarray) -> Score:
     return Score(scores[0].item(), *np.percentile(scores[1:], [2.5, 97.5]).tolist())
 
 

@@ -1,6 +1,7 @@
 """The notebook's figures. Each function returns its figure, and neither shows nor saves it."""
 
 from collections.abc import Mapping
+from textwrap import fill
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -113,4 +114,23 @@ def plot_bleu_by_length(table: pd.DataFrame) -> Figure:
         axes.fill_between(buckets, rows.low, rows.high, color=colour, alpha=0.2, linewidth=0)
     axes.set(xlabel="German tokens", ylabel="Course BLEU, beam 5", ylim=(0, None))
     axes.legend(loc="lower left")
+    return figure
+
+
+def plot_forest(table: pd.DataFrame) -> Figure:
+    """From `Study.compare` or `Study.everything`, whose first row is the base."""
+    base, variants = table.iloc[0], table.iloc[1:].sort_values("course BLEU")
+    title = f"Every variant against the base ({base['course BLEU']:.1f}), with paired 95% intervals"
+    figure, [axes] = subplots(title, (9, 1.6 + 0.3 * len(variants)))
+    spread = base["base's seed spread"]
+    axes.axvspan(-spread, spread, color="grey", alpha=0.2, label="Within the base's seed spread")
+    axes.axvline(0, color="black", linewidth=0.8)
+    changes = zip(variants["change from the base"], variants.verdict, strict=True)
+    for row, (change, verdict) in enumerate(changes):
+        colour = "grey" if verdict == "no difference" else COLOURS["rnnsearch"]
+        axes.plot([change.low, change.high], [row, row], color=colour)
+        axes.plot(change.value, row, "o", color=colour)
+    axes.set_yticks(range(len(variants)), [fill(name, 45) for name in variants.variant])
+    axes.set(xlabel="Change in validation course BLEU; grey is no difference")
+    axes.legend(loc="upper left")
     return figure

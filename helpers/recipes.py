@@ -5,8 +5,9 @@ from torch import nn
 
 from helpers.config import Config
 from helpers.model import Model, ScaledEmbedding
-from helpers.rnnsearch import Attention, Decoder, Encoder, GatedUnit, Seq2Seq
+from helpers.rnnsearch import Attention, GatedUnit, Seq2Seq
 from helpers.transformer import Transformer
+from helpers.variants import assemble
 
 
 def initialise_as_the_paper(model: nn.Module) -> None:
@@ -38,15 +39,13 @@ def build_model(config: Config, source_vocabulary: int, target_vocabulary: int) 
 
 
 def _rnnsearch(config: Config, source_vocabulary: int, target_vocabulary: int) -> Seq2Seq:
-    m, n, l = config.embedding_dim, config.hidden_dim, config.maxout_dim
-    encoder = Encoder(source_vocabulary, m, n, config.dropout)
-    decoder = Decoder(target_vocabulary, m, n, l, config.dropout)
-    model = Seq2Seq(encoder, decoder)
+    model = assemble(config, source_vocabulary, target_vocabulary)
+    encoder, decoder = model.encoder, model.decoder
     if config.init == "paper":
         initialise_as_the_paper(model)
     else:
-        encoder.E = ScaledEmbedding(source_vocabulary, m)
-        decoder.E = ScaledEmbedding(target_vocabulary, m)
+        encoder.E = ScaledEmbedding(source_vocabulary, config.embedding_dim)
+        decoder.E = ScaledEmbedding(target_vocabulary, config.embedding_dim)
         make_recurrence_orthogonal(model)
     if config.tie_weights:
         decoder.output.Wo.weight = decoder.E.weight

@@ -1,4 +1,4 @@
-"""Make `results/`: train the named systems side by side, then score each on the test split."""
+"""Make `results/`: train runs side by side, and score the named systems on the test split."""
 
 import random
 from collections.abc import Mapping
@@ -9,19 +9,22 @@ import joblib
 import torch
 
 from helpers import storage
-from helpers.corpus import Corpus, by_source
+from helpers.agreement import agreement
+from helpers.corpus import Corpus, by_source, load_multi30k
+from helpers.decoding import beam_widths, unknown_words
 from helpers.experiments import finished, train
 from helpers.metrics import sacre_bleu
-from helpers.records import VOCABULARIES, WEIGHTS, Excerpt, Outputs, Run
+from helpers.records import VOCABULARIES, WEIGHTS, Excerpt, Outputs, Run, load
 from helpers.systems import System
 
 
 def record(systems: Mapping[str, System], results: Path, runs: Path) -> dict[str, Run]:
     """Give each system a folder in `results`. Those that lack one are trained, one per core."""
     corpora = {name: system.load_corpus() for name, system in systems.items()}
+    folders = {False: results, True: results / "ablations"}
     jobs = joblib.Parallel(n_jobs=min(len(systems), joblib.cpu_count(only_physical_cores=True)))
     done = jobs(
-        joblib.delayed(_record)(system, corpora[name], results / name, runs)
+        joblib.delayed(_record)(system, corpora[name], folders[system.ablation] / name, runs)
         for name, system in systems.items()
     )
     return dict(zip(systems, done, strict=True))
@@ -33,8 +36,10 @@ def _record(system: System, corpus: Corpus, folder: Path, runs: Path) -> Run:
         return known
     torch.set_num_threads(1)  # whatever the list: the thread count changes the rounding
     run = finished(runs / key, key) or train(system.config, corpus, runs)
-    test = run.test_outputs(corpus)
-    scored = replace(run.record, test=test, excerpt=excerpt(corpus, run.record.validation, test))
+    scored = run.record
+    if not system.ablation:
+        test = run.test_outputs(corpus)
+        scored = replace(scored, test=test, excerpt=excerpt(corpus, scored.validation, test))
     with storage.writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
     if system.with_weights:
@@ -42,6 +47,15 @@ def _record(system: System, corpus: Corpus, folder: Path, runs: Path) -> Run:
             storage.write(folder / name, (run.folder / name).read_bytes())
     scored.save(folder)
     return replace(run, folder=folder, record=scored)
+
+
+def record_measurements(results: Path) -> None:
+    """The searches of `rnnsearch` and the word alignments that the notebook's experiments read."""
+    torch.set_num_threads(1)  # the searches are timed
+    corpus, run = load_multi30k(), load("rnnsearch")
+    beam_widths(run, corpus, runs=results)
+    unknown_words(run, corpus, runs=results)
+    agreement(run, corpus, runs=results)
 
 
 def excerpt(corpus: Corpus, validation: Outputs, test: Outputs, seed: int = 0) -> Excerpt:

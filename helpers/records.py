@@ -2,11 +2,11 @@
 
 import hashlib
 from base64 import b64decode, b64encode
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pydantic
 import safetensors.torch
@@ -28,6 +28,7 @@ from helpers.translator import Translator
 
 RESULTS = Path(__file__).parent.parent / "results"
 RECORD, VOCABULARIES, WEIGHTS = "run.json", "vocabularies.json", "weights.safetensors"
+MEASUREMENTS = "measurements"
 
 
 @pydantic.dataclasses.dataclass(frozen=True)
@@ -82,12 +83,16 @@ class Run:
 
     def __repr__(self) -> str:
         record, progress = self.record, self.record.progress
-        origin = "Trained now" if self.trained_now else "Recorded"
         return (
-            f"{origin} on {'; '.join(progress.hardware)}: "
+            f"{self.origin}: "
             f"{progress.updates:,} updates in {progress.train_seconds / 60:.1f} min, "
             f"validation loss {record.validation.loss:.3f}, course BLEU {record.valid_bleu:.1f}"
         )
+
+    @property
+    def origin(self) -> str:
+        when = "Trained now" if self.trained_now else "Recorded"
+        return f"{when} on {'; '.join(self.record.progress.hardware)}"
 
     @property
     def id(self) -> str:
@@ -161,8 +166,29 @@ def _read_vocabularies(path: Path) -> Sequence[Vocabulary | Subwords]:
 
 
 def recorded() -> dict[str, Path]:
-    """The folders of the recorded runs, by name."""
+    """The folders of the named systems, by name."""
     return {path.parent.name: path.parent for path in sorted(RESULTS.glob(f"*/{RECORD}"))}
+
+
+def stored(runs: Path | None = None) -> list[Path]:
+    """The folders of all recorded runs, ablations included, and then of those in `runs`."""
+    roots = filter(None, (RESULTS, runs))
+    return [path.parent for root in roots for path in sorted(root.rglob(RECORD))]
+
+
+def remembered(
+    name: str, runs: Path, measure: Callable[[], dict[str, Any]], wait: str
+) -> tuple[dict[str, Any], str]:
+    """A slow measurement and its origin: recorded, kept in `runs`, or made now and kept there."""
+    for root in RESULTS, runs:
+        if (path := root / MEASUREMENTS / f"{name}.json").exists():
+            with storage.reading(path, "Delete it to measure again."):
+                return storage.read_json(path), "Recorded"
+    print(f"New to measure, in {wait}: {name}")
+    with storage.writing(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    storage.write_json(path, content := measure())
+    return content, "Measured now"
 
 
 def load(model: str | Path) -> Run:

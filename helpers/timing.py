@@ -28,9 +28,18 @@ def typical_batches(
 
 def seconds_per_update(config: Config, corpus: Corpus, count: int = 5) -> float:
     """The mean over `count` typical batches, after a round on them that warms the device up."""
-    keep_freed_memory()
+    return _pace(Trainer(config, new_translator(config, corpus), corpus), count)
+
+
+def training_minutes(config: Config, corpus: Corpus) -> float:
+    """Roughly how long all of a run's updates take here. Validation comes on top."""
     trainer = Trainer(config, new_translator(config, corpus), corpus)
-    seconds = []
+    return trainer.total_updates * _pace(trainer, count=3) / 60
+
+
+def _pace(trainer: Trainer, count: int) -> float:
+    keep_freed_memory()
+    config, seconds = trainer.config, []
     for batch in 2 * typical_batches(trainer.examples, config.batch_size, config.sort_pool, count):
         started = time.perf_counter()
         trainer.update(batch)

@@ -20,6 +20,7 @@ from helpers.loss import cross_entropy
 from helpers.metrics import course_bleu
 from helpers.recipes import build_optimizer
 from helpers.translator import Translator
+from helpers.variants import partly_forced
 
 TRAIN_SAMPLE = 500  # training pairs behind the training curve
 MAX_SKIPS = 25  # in a row; fp16's loss scale may need a dozen to settle
@@ -130,7 +131,11 @@ class Trainer:
         tokens = sum(len(ids) - 1 for _, ids in batch)
         self.model.train()
         with torch.autocast(self.device.type, dtype, enabled=dtype != torch.float32):
-            loss = cross_entropy(self.model(source, target), target[1:], config.label_smoothing)
+            loss = cross_entropy(
+                partly_forced(self.model, source, target, config.teacher_forcing),
+                target[1:],
+                config.label_smoothing,
+            )
         self.scaler.scale(loss if config.reduction == "sum" else loss / tokens).backward()
         self.scaler.unscale_(self.optimizer)
         norm = torch.nn.utils.clip_grad_norm_(self.model.parameters(), config.clip_norm)

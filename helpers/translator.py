@@ -10,7 +10,7 @@ from helpers.corpus import Pair
 from helpers.errors import UserError
 from helpers.loss import cross_entropy
 from helpers.model import Model
-from helpers.search import beam_search
+from helpers.search import Hypothesis, beam_search
 from helpers.subwords import Subwords
 from helpers.text import MAX_CHARACTERS, Vocabulary, normalise
 
@@ -43,10 +43,10 @@ class Translator:
             total += cross_entropy(self.model(source, target), target[1:]).item()
         return total / sum(len(target) - 1 for _, target in examples)
 
-    def search(
+    def hypotheses(
         self, lines: Sequence[str], beam: int = 5, allow_unk: bool = False
-    ) -> list[list[int]]:
-        """The target ids of each line's best translation; none for a blank line."""
+    ) -> list[list[Hypothesis]]:
+        """Each line's finished hypotheses, best first; a blank line has one with no ids."""
         if isinstance(lines, str):
             raise UserError("Pass a list of sentences, not one string.")
         if not 1 <= beam <= MAX_BEAM:
@@ -54,7 +54,7 @@ class Translator:
         self.model.eval()
         sources = {i: self.source.encode(line) for i, line in enumerate(_clean(lines)) if line}
         waiting = sorted(sources, key=lambda i: -len(sources[i]))
-        outputs: list[list[int]] = [[] for _ in lines]
+        outputs = [[Hypothesis([], 0.0)] for _ in lines]
         while waiting:
             size = max(1, SEARCH_TOKENS // (len(sources[waiting[0]]) * beam))
             batch, waiting = waiting[:size], waiting[size:]
@@ -62,8 +62,14 @@ class Translator:
             for i, found in zip(
                 batch, beam_search(self.model, source, beam, allow_unk), strict=True
             ):
-                outputs[i] = found[0].ids
+                outputs[i] = found
         return outputs
+
+    def search(
+        self, lines: Sequence[str], beam: int = 5, allow_unk: bool = False
+    ) -> list[list[int]]:
+        """The target ids of each line's best translation."""
+        return [best.ids for best, *_ in self.hypotheses(lines, beam, allow_unk)]
 
     def translate(self, lines: Sequence[str], beam: int = 5, allow_unk: bool = False) -> list[str]:
         """One readable translation per line; a blank line gives a blank line."""

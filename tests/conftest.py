@@ -22,6 +22,8 @@ CONFIGS = {
     "rnnsearch": replace(RNNSEARCH, embedding_dim=6, hidden_dim=7, maxout_dim=6),
     "transformer": replace(TRANSFORMER, embedding_dim=8, hidden_dim=7, layers=2, subwords=None),
 }
+SWAPPED = {"bidirectional": False, "gates": "torch", "maxout": False, "readout": "previous"}
+CONFIGS["swapped parts"] = replace(CONFIGS["rnnsearch"], **SWAPPED)
 
 
 @pytest.fixture(autouse=True)

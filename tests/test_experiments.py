@@ -27,6 +27,9 @@ OTHER_VALUES = {
     "patience": 7,
     "dropout": 0.2,
     "label_smoothing": 0.2,
+    "teacher_forcing": 0.2,
+    "gates": "torch",
+    "readout": "previous",
 }
 
 

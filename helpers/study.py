@@ -1,0 +1,103 @@
+"""Compare variants with a base on the validation split, training only what is not yet known."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from helpers.ablations import SEEDS, VARIANTS, seeded
+from helpers.config import Config
+from helpers.corpus import Corpus, by_source
+from helpers.errors import UserError
+from helpers.experiments import RUNS, known, run
+from helpers.metrics import course_bleus, interval
+from helpers.records import Record, Run, stored
+from helpers.timing import training_minutes
+
+
+@dataclass(frozen=True)
+class Study:
+    """Its methods remember nothing, so a notebook's cells can call them in any order."""
+
+    base: Config
+    corpus: Corpus
+    runs: str | Path = RUNS
+
+    def compare(self, *variants: Config, seeds: int = 1) -> pd.DataFrame:
+        """A row for the base, with its three seeds, and one for each variant, with `seeds`."""
+        if seeds < 1:
+            raise UserError(f"A variant needs at least one seed, not {seeds}.")
+        groups = {config: seeded(config, seeds) for config in (self.base, *variants)}
+        return self._table(groups | {self.base: seeded(self.base, SEEDS)})
+
+    def steps(self, *variants: Config) -> pd.DataFrame:
+        """`compare` for a path that ends at the base, with what each step adds."""
+        path = [*dict.fromkeys(config for config in variants if config != self.base), self.base]
+        table = self.compare(*path).iloc[[*range(1, len(path)), 0]]
+        gains = [f"{gain:+.1f}" for gain in np.diff(table["course BLEU"])]
+        table.insert(table.columns.get_loc("course BLEU") + 1, "this step", ["", *gains])
+        return table
+
+    def everything(self) -> pd.DataFrame:
+        """`compare` for all finished runs, yours too, with the base's corpus and updates."""
+        groups = defaultdict(list, {self.base: seeded(self.base, SEEDS)})
+        for record in map(Record.load, stored(Path(self.runs))):
+            config, variant = record.config, replace(record.config, seed=self.base.seed)
+            if (
+                record.progress.updates == self.base.max_updates
+                and variant != self.base
+                and config not in groups.get(variant, [])
+                and known(config, self.corpus, self.runs)
+            ):
+                groups[variant].append(config)
+        return self._table(groups)
+
+    def _table(self, groups: Mapping[Config, Sequence[Config]]) -> pd.DataFrame:
+        """Each variant's scores are means over its group, which holds it at one seed or more."""
+        runs = self._runs([config for group in groups.values() for config in group])
+        references, language = by_source(self.corpus.validation)[1], self.corpus.languages[1]
+        bleus = {
+            config: course_bleus(done.record.validation.translations["beam"], references, language)
+            for config, done in runs.items()
+        }
+        base = np.array([bleus[config] for config in groups[self.base]])
+        spread, rows = np.ptp(base[:, 0]), []
+        for variant, group in groups.items():
+            scores, members = np.array([bleus[c] for c in group]), [runs[c] for c in group]
+            change = interval(scores.mean(axis=0) - base.mean(axis=0))
+            noise = change.low <= 0 <= change.high or abs(change.value) <= spread
+            verdict = "no difference" if noise else "better" if change.value > 0 else "worse"
+            rows.append(
+                {
+                    "variant": self._name(variant),
+                    "parameters": members[0].record.parameters,
+                    "loss": f"{np.mean([done.record.validation.loss for done in members]):.3f}",
+                    "by seed": ", ".join(f"{bleu:.1f}" for bleu in scores[:, 0]),
+                    "course BLEU": scores[:, 0].mean(),
+                    "change from the base": "" if variant == self.base else change,
+                    "base's seed spread": spread,
+                    "verdict": "" if variant == self.base else verdict,
+                    "origin": "; ".join(dict.fromkeys(done.origin for done in members)),
+                }
+            )
+        return pd.DataFrame(rows)
+
+    def _runs(self, configs: Sequence[Config]) -> dict[Config, Run]:
+        configs = list(dict.fromkeys(configs))
+        if new := [config for config in configs if not known(config, self.corpus, self.runs)]:
+            minutes = sum(training_minutes(config, self.corpus) for config in new)
+            names = "; ".join(map(self._name, new))
+            print(f"New to train, in about {max(1, minutes):.0f} min on this machine: {names}")
+        return {config: run(config, self.corpus, runs=self.runs) for config in configs}
+
+    def _name(self, config: Config) -> str:
+        """A named variant's name, or else its settings: a label can't outlive its value."""
+        names = {variant: name for name, variant in VARIANTS.items()}
+        if self.base == VARIANTS["base"] and config in names:
+            return names[config]
+        base = asdict(self.base)
+        changes = [f"{key}={value}" for key, value in asdict(config).items() if value != base[key]]
+        return ", ".join(changes) or "base"
