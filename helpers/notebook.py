@@ -50,6 +50,7 @@ def execute(output: Path | None = None, demo: bool = False) -> Path:
         if path := os.environ.get(name):
             environment[name] = str(Path(path).expanduser().absolute())
     client = NotebookClient(notebook, record_timing=False, coalesce_streams=True)
+    client.config.KernelManager.transport_encryption = "auto"  # the kernel warns without it
     try:
         client.execute(cwd=str(folder), env=environment)
     except CellExecutionError as error:
