@@ -45,18 +45,19 @@ class Config:
     maxout_dim: PositiveInt = 500
     layers: PositiveInt = 3
     heads: PositiveInt = 4
-    init: Literal["paper", "modern"] = "paper"
+    init: Literal["paper", "modern", "torch"] = "paper"
     dropout: Fraction = 0.0
     tie_weights: bool = False
     bidirectional: bool = True
     gates: Literal["paper", "torch"] = "paper"
+    first_state: Literal["backward", "both"] = "backward"
     maxout: bool = True
     readout: Literal["current", "previous"] = "current"
     # Objective and optimiser
     reduction: Literal["sum", "mean"] = "sum"
     label_smoothing: Fraction = 0.0
     teacher_forcing: Annotated[float, Field(ge=0, le=1)] = 1.0
-    optimizer: Literal["adadelta", "adamw"] = "adadelta"
+    optimizer: Literal["adadelta", "adam", "adamw"] = "adadelta"
     learning_rate: PositiveFloat = 1.0
     weight_decay: NonNegativeFloat = 0.0
     clip_norm: PositiveFloat = 1.0

@@ -32,6 +32,14 @@ def make_recurrence_orthogonal(model: nn.Module) -> None:
                 nn.init.orthogonal_(matrix)
 
 
+def initialise_as_torch(model: Seq2Seq) -> None:
+    """Each layer keeps PyTorch's default, but what `nn.GRU` would hold is drawn as it draws it."""
+    units = [module for module in model.modules() if isinstance(module, GatedUnit)]
+    bound = model.decoder.unit.n**-0.5
+    for parameter in nn.ModuleList([*units, model.decoder.C]).parameters():
+        nn.init.uniform_(parameter, -bound, bound)
+
+
 def build_model(config: Config, source_vocabulary: int, target_vocabulary: int) -> Model:
     """A new model on the CPU, for vocabularies of the given sizes."""
     build = _transformer if config.architecture == "transformer" else _rnnsearch
@@ -43,6 +51,8 @@ def _rnnsearch(config: Config, source_vocabulary: int, target_vocabulary: int) -
     encoder, decoder = model.encoder, model.decoder
     if config.init == "paper":
         initialise_as_the_paper(model)
+    elif config.init == "torch":
+        initialise_as_torch(model)
     else:
         encoder.E = ScaledEmbedding(source_vocabulary, config.embedding_dim)
         decoder.E = ScaledEmbedding(target_vocabulary, config.embedding_dim)
@@ -68,4 +78,6 @@ def build_optimizer(config: Config, model: nn.Module) -> torch.optim.Optimizer:
     weights, rate, decay = model.parameters(), config.learning_rate, config.weight_decay
     if config.optimizer == "adadelta":
         return torch.optim.Adadelta(weights, rate, rho=0.95, eps=1e-6, weight_decay=decay)
+    if config.optimizer == "adam":
+        return torch.optim.Adam(weights, rate, weight_decay=decay, fused=True)
     return torch.optim.AdamW(weights, rate, betas=(0.9, 0.98), weight_decay=decay, fused=True)

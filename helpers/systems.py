@@ -32,6 +32,28 @@ RNNSEARCH = Config(
     epochs=16,
 )
 
+# The recipe of the popular tutorials, at its own sizes. Batches are sorted, for speed.
+COMMON = Config(
+    batch_size=128,
+    sort_pool=100,
+    reshuffle=True,
+    embedding_dim=256,
+    hidden_dim=512,
+    maxout_dim=256,
+    init="torch",
+    dropout=0.5,
+    gates="torch",
+    first_state="both",
+    reduction="mean",
+    teacher_forcing=0.5,
+    optimizer="adam",
+    learning_rate=0.001,
+    schedule="plateau",
+    epochs=20,
+    patience=5,
+    validations_per_epoch=1,
+)
+
 TRANSFORMER = replace(
     RNNSEARCH,
     architecture="transformer",
@@ -58,6 +80,7 @@ class System(NamedTuple):
 
 SYSTEMS = {
     "paper": System(PAPER),
+    "common": System(COMMON),
     "rnnsearch": System(RNNSEARCH, with_weights=True),
     "rnnsearch-subwords": System(RNNSEARCH_SUBWORDS),
     "transformer": System(TRANSFORMER, with_weights=True),

@@ -65,12 +65,13 @@ class FixedContext(nn.Module):
         return last_annotation(state.h, state.padding)
 
 
-class ForwardDecoder(Decoder):
-    """Follows a `ForwardEncoder`. With no backward state, s_0 comes from the last forward one."""
+class EndsDecoder(Decoder):
+    """s_0 comes from the last forward state, and from the last backward one if there is any."""
 
     def start(self, h: Tensor, padding: Tensor) -> State:
         last, _ = last_annotation(h, padding)
-        return State(torch.tanh(self.Ws(last)), h, self.attention.Ua(h), padding)
+        ends = torch.cat([last[:, : self.unit.n], h[:, 0, self.unit.n :]], dim=-1)
+        return State(torch.tanh(self.Ws(ends)), h, self.attention.Ua(h), padding)
 
 
 class AppendixDecoder(Decoder):
@@ -87,15 +88,15 @@ class AppendixDecoder(Decoder):
         return self.output(s, e, c), state, alpha
 
 
-class ForwardAppendixDecoder(ForwardDecoder, AppendixDecoder):
+class EndsAppendixDecoder(EndsDecoder, AppendixDecoder):
     """Both changes at once."""
 
 
-DECODERS = {  # by whether the encoder is bidirectional, and by the read-out
+DECODERS = {  # by whether s_0 is the paper's, and by the read-out
     (True, "current"): Decoder,
     (True, "previous"): AppendixDecoder,
-    (False, "current"): ForwardDecoder,
-    (False, "previous"): ForwardAppendixDecoder,
+    (False, "current"): EndsDecoder,
+    (False, "previous"): EndsAppendixDecoder,
 }
 
 
@@ -104,8 +105,9 @@ def assemble(config: Config, source_vocabulary: int, target_vocabulary: int) -> 
     m, n, l, dropout = config.embedding_dim, config.hidden_dim, config.maxout_dim, config.dropout
     attends = config.architecture == "rnnsearch"
     both_ways = attends and config.bidirectional
+    backward_start = both_ways and config.first_state == "backward"
     encoder = (Encoder if both_ways else ForwardEncoder)(source_vocabulary, m, n, dropout)
-    decoder = DECODERS[both_ways, config.readout](target_vocabulary, m, n, l, dropout)
+    decoder = DECODERS[backward_start, config.readout](target_vocabulary, m, n, l, dropout)
     model = Seq2Seq(encoder, decoder)
     if not config.maxout:
         decoder.output = LinearOutput(target_vocabulary, m, n, l, dropout)
@@ -113,6 +115,8 @@ def assemble(config: Config, source_vocabulary: int, target_vocabulary: int) -> 
         decoder.attention.Ua = nn.Linear(n, n)
         decoder.C = nn.Linear(n, 3 * n, bias=False)
         decoder.output.Co = nn.Linear(n, decoder.output.Co.out_features, bias=False)
+    elif not backward_start:
+        decoder.Ws = nn.Linear(2 * n, n)
     if not attends:
         decoder.add_module("attention", FixedContext())
     if config.gates == "torch":

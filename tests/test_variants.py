@@ -18,6 +18,7 @@ SMALL = replace(RNNSEARCH, embedding_dim=6, hidden_dim=7, maxout_dim=6)
 SWITCHES = {
     "architecture": "rnnencdec",
     "bidirectional": False,
+    "first_state": "both",
     "gates": "torch",
     "maxout": False,
     "readout": "previous",
@@ -73,6 +74,22 @@ def test_torch_gates_are_nn_grus():
     cell.bias_hh.copy_(torch.cat([torch.zeros(14), unit.U.bias]))
     e, s = torch.randn(3, 6), torch.randn(3, 7)
     torch.testing.assert_close(unit(unit.W(e), s), cell(e, s))
+
+
+def test_a_first_state_from_both_units_reads_where_each_one_ends():
+    model, examples = variant(first_state="both"), random_examples(5)
+    state = model.start(collate(examples)[0])
+    for s, h, (x, _) in zip(state.s, state.h, examples, strict=True):
+        ends = torch.cat([h[len(x) - 1, :7], h[0, 7:]])
+        torch.testing.assert_close(s, torch.tanh(model.decoder.Ws(ends)))
+
+
+def test_torch_initialisation_is_that_of_torchs_own_layers():
+    decoder = variant(init="torch", gates="torch", hidden_dim=100, tie_weights=False).decoder
+    spread = nn.GRUCell(6 + 200, 100).weight_ih.std().item()
+    for weight in *decoder.unit.W.parameters(), decoder.unit.U.weight, decoder.C.weight:
+        assert weight.std().item() == pytest.approx(spread, rel=0.1)
+    assert decoder.E.weight.std().item() == pytest.approx(1, rel=0.3)
 
 
 @pytest.mark.parametrize("bidirectional", [True, False])
