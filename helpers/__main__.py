@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
+from helpers import lengths
 from helpers.ablations import ABLATIONS
 from helpers.config import with_settings
 from helpers.corpus import Corpus
@@ -19,7 +20,11 @@ from helpers.recording import record, record_measurements
 from helpers.records import RESULTS, load
 from helpers.systems import SYSTEMS, System
 
-STARTING_POINTS = SYSTEMS | {name: System(c, ablation=True) for name, c in ABLATIONS.items()}
+EXPERIMENTS = {name: System(config, ablation=True) for name, config in ABLATIONS.items()} | {
+    name.lower(): System(config, lengths.load_joined, ablation=True)
+    for name, config in lengths.configs().items()
+}
+STARTING_POINTS = SYSTEMS | EXPERIMENTS
 
 
 def notebook_command(args: argparse.Namespace) -> None:
@@ -88,7 +93,7 @@ def _system(name: str) -> System:
     if name not in STARTING_POINTS:
         raise UserError(
             f"Unknown system {name!r}. The systems are: {', '.join(SYSTEMS)}. "
-            f"The ablations are: {', '.join(ABLATIONS)}."
+            f"The ablations are: {', '.join(EXPERIMENTS)}."
         )
     return STARTING_POINTS[name]
 

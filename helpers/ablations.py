@@ -1,6 +1,7 @@
 """The named ablations: one base, and variants that train for as many updates."""
 
 from dataclasses import replace
+from typing import Any
 
 from helpers.config import Config
 from helpers.systems import RNNSEARCH
@@ -14,19 +15,21 @@ def seeded(config: Config, count: int) -> list[Config]:
     return [replace(config, seed=config.seed + i) for i in range(count)]
 
 
+# Appendix B.2's optimiser, with the cost and the schedule that go with it.
+ADADELTA: dict[str, Any] = {
+    "optimizer": "adadelta",
+    "learning_rate": 1,
+    "reduction": "sum",
+    "weight_decay": 0,
+    "schedule": "constant",
+    "warmup_updates": 0,
+}
+
 # The base's recipe, undone a step at a time until it is the paper's.
 _dropout = replace(BASE, label_smoothing=0, tie_weights=False)
 _init = replace(_dropout, dropout=0)
 _adamw = replace(_init, init="paper")
-_paper = replace(
-    _adamw,
-    optimizer="adadelta",
-    learning_rate=1,
-    reduction="sum",
-    weight_decay=0,
-    schedule="constant",
-    warmup_updates=0,
-)
+_paper = replace(_adamw, **ADADELTA)
 
 VARIANTS = {
     "base": BASE,

@@ -1,7 +1,7 @@
 """Tables that describe a system's translations of the test split."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 
 import numpy as np
@@ -111,10 +111,12 @@ def scores(outputs: Mapping[str, Outputs], test: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def bleu_by_length(outputs: Mapping[str, Outputs], test: pd.DataFrame) -> pd.DataFrame:
-    """Course BLEU of the beam's translations, in buckets of source length."""
+def bleu_by_length(
+    outputs: Mapping[str, Outputs], test: pd.DataFrame, edges: Iterable[int] | None = None
+) -> pd.DataFrame:
+    """Course BLEU of the beam's translations, in buckets of source length that start at `edges`."""
     rows = []
-    for low, high in pairwise([1, 9, 12, 15, 19, max(test.length.max(), 19) + 1]):
+    for low, high in pairwise(edges or [1, 9, 12, 15, 19, max(test.length.max(), 19) + 1]):
         bucket = test[test.length.between(low, high - 1)]
         for name, output in outputs.items() if len(bucket) else ():
             texts = [output.translations["beam"][i] for i in bucket.index]

@@ -20,6 +20,8 @@ COLOURS = {
     "paper": PALETTE[1],
     "transformer": PALETTE[3],
     "rnnsearch-subwords": PALETTE[9],
+    "RNNsearch-50": PALETTE[0],
+    "RNNsearch-30": PALETTE[9],
     "German": PALETTE[4],
     "English": PALETTE[2],
 }
@@ -104,9 +106,9 @@ def plot_bleu_by_time(runs: Mapping[str, Run], paces: Mapping[str, float]) -> Fi
     return figure
 
 
-def plot_bleu_by_length(table: pd.DataFrame) -> Figure:
+def plot_bleu_by_length(table: pd.DataFrame, split: str = "Test") -> Figure:
     """From `analysis.bleu_by_length`."""
-    figure, [axes] = subplots("Test BLEU by source length, with 95% intervals", (7.5, 4))
+    figure, [axes] = subplots(f"{split} BLEU by source length, with 95% intervals", (7.5, 4))
     for position, (name, rows) in enumerate(table.groupby("system", sort=False)):
         colour = _colour(name, position)
         buckets = [f"{row.length}\nn = {row.sentences}" for row in rows.itertuples()]

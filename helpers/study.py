@@ -18,6 +18,14 @@ from helpers.records import Record, Run, stored
 from helpers.timing import training_minutes
 
 
+def run_all(configs: Mapping[str, Config], corpus: Corpus, runs: str | Path) -> dict[str, Run]:
+    """Each configuration's run, by name. It first says how long the new ones will take."""
+    if new := [name for name, config in configs.items() if not known(config, corpus, runs)]:
+        minutes = sum(training_minutes(configs[name], corpus) for name in new)
+        print(f"New to train, in about {max(1, minutes):.0f} min on this machine: {'; '.join(new)}")
+    return {name: run(config, corpus, runs=runs) for name, config in configs.items()}
+
+
 @dataclass(frozen=True)
 class Study:
     """Its methods remember nothing, so a notebook's cells can call them in any order."""
@@ -57,7 +65,9 @@ class Study:
 
     def _table(self, groups: Mapping[Config, Sequence[Config]]) -> pd.DataFrame:
         """Each variant's scores are means over its group, which holds it at one seed or more."""
-        runs = self._runs([config for group in groups.values() for config in group])
+        named = {self._name(config): config for group in groups.values() for config in group}
+        found = run_all(named, self.corpus, self.runs)
+        runs = {config: found[name] for name, config in named.items()}
         references, language = by_source(self.corpus.validation)[1], self.corpus.languages[1]
         bleus = {
             config: course_bleus(done.record.validation.translations["beam"], references, language)
@@ -84,14 +94,6 @@ class Study:
                 }
             )
         return pd.DataFrame(rows)
-
-    def _runs(self, configs: Sequence[Config]) -> dict[Config, Run]:
-        configs = list(dict.fromkeys(configs))
-        if new := [config for config in configs if not known(config, self.corpus, self.runs)]:
-            minutes = sum(training_minutes(config, self.corpus) for config in new)
-            names = "; ".join(map(self._name, new))
-            print(f"New to train, in about {max(1, minutes):.0f} min on this machine: {names}")
-        return {config: run(config, self.corpus, runs=self.runs) for config in configs}
 
     def _name(self, config: Config) -> str:
         """A named variant's name, or else its settings: a label can't outlive its value."""

@@ -3,10 +3,12 @@
 import pytest
 
 from helpers import load, run
+from helpers.__main__ import EXPERIMENTS
+from helpers.ablations import BASE
 from helpers.corpus import MULTI30K_DIGEST, by_source
 from helpers.metrics import course_bleu
 from helpers.recording import excerpt
-from helpers.records import recorded
+from helpers.records import RESULTS, recorded
 from helpers.systems import SYSTEMS
 from helpers.tatoeba import DIGEST as TATOEBA_DIGEST
 
@@ -21,6 +23,16 @@ def test_results_holds_the_named_systems():
     for name, system in SYSTEMS.items():
         assert load(name).record.config == system.config
         assert (recorded()[name] / "weights.safetensors").exists() == system.with_weights
+
+
+@pytest.mark.parametrize("name", EXPERIMENTS)
+def test_each_experiment_is_recorded_with_no_weights_and_no_test_score(name, multi30k):
+    folder, corpus = RESULTS / "ablations" / name, EXPERIMENTS[name].load_corpus()
+    record = load(folder).record
+    assert (record.config, record.corpus_digest) == (EXPERIMENTS[name].config, corpus.digest)
+    assert record.progress.updates == BASE.max_updates
+    assert len(record.validation.translations["beam"]) == len(by_source(corpus.validation)[0])
+    assert (record.test, list(folder.iterdir())) == (None, [folder / "run.json"])
 
 
 def test_keys_never_change():
