@@ -43,12 +43,14 @@ def _rows(path: Path, kind: str) -> Rows:
             return tab_separated(path)
         case ".csv":
             return _parsed(path, lambda line: next(csv.reader([line], strict=True)))
+        case ".txt":
+            raise UserError(f"{path} is plain text. Name the file of pairs, and not its folder.")
         case ".jsonl":
             records = _parsed(path, lambda line: {**json.loads(line)})
         case _:
             data = datasets.load_dataset(kind, data_files=str(path), split="train")
             records = dict(enumerate(data.to_list(), start=1))
-    records = {number: record.get("translation", record) for number, record in records.items()}
+    records = {n: record.get("translation", record) or {} for n, record in records.items()}
     fields = list(dict.fromkeys(field for record in records.values() for field in record))
     return {0: fields} | {
         n: [_text(record.get(f)) for f in fields] for n, record in records.items()

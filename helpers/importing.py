@@ -87,7 +87,8 @@ def _pairs(
     for number, cells in islice(rows.items(), HEADER_ROWS):
         names = [normalise(cell).lower() for cell in cells]
         is_title = sum(map(bool, names)) < 2
-        if (len(cells) > 1 and labels.intersection(names)) or (has_header and not is_title):
+        words = "_".join(names).split("_")  # as in english_sentence
+        if (len(cells) > 1 and labels.intersection(names + words)) or (has_header and not is_title):
             print(f"{path.name}: the pairs start below the header {cells}.")
             header, rows = names, {n: row for n, row in rows.items() if n > number}
             break

@@ -78,6 +78,7 @@ VARIANTS = {
     "header of codes": lines("\ufeffen\tes", *ROWS),
     "header of names": lines("ENGLISH\tEspañol", *ROWS),
     "header of roles": lines("tgt\tsrc", *ROWS),
+    "header of identifiers": lines("english_sentence\tspanish_sentence", *ROWS),
     "title and header": lines("My pairs\t", "", "eng\tspa", *ROWS),
     "attribution": lines(*(f"{row}\tCC-BY 2.0 (France) #1" for row in ROWS)),
     "a few notes": lines(*(f"{row}\t{'check' * (i < 9)}" for i, row in enumerate(ROWS))),
@@ -111,6 +112,7 @@ def test_a_folder_loads_the_same_pairs(clean, tmp_path, kind):
     (folder := tmp_path / kind).mkdir()
     records = [{"en": english, "es": spanish} for spanish, english in PAIRS]
     records = [{"translation": record} for record in records] if kind == "nested" else records
+    records += [{"translation": None}] * (kind == "nested")  # a blank row
     tables = {"csv": spreadsheet(",", ("en", "es")), "tsv": lines("en\tes", *ROWS)}
     text = tables.get(kind, lines(*map(json.dumps, records)))
     (folder / f"train.{kind.replace('nested', 'jsonl')}").write_bytes(text.encode())
@@ -124,9 +126,10 @@ def test_a_folder_loads_the_same_pairs(clean, tmp_path, kind):
         ("a.csv", ["en,es", "a,b", '"Come,Ven', 'Go",Ve'], "line 3: .* quotation marks"),
         ("a.csv", ["en;es", "a;b"], "line 1: .* found 1"),
         ("a.jsonl", ['{"en": "a", "es": "b"}', "", '{"en": "a"'], "line 3: .* whole row"),
+        ("spa.txt", ROWS, "Name the file of pairs"),
     ],
 )
-def test_a_broken_row_in_a_folder_gets_its_line_number(tmp_path, name, rows, message):
+def test_a_fault_in_a_folder_is_named(tmp_path, name, rows, message):
     (tmp_path / name).write_bytes(lines(*rows).encode())
     with pytest.raises(UserError, match=message):
         load_corpus(tmp_path, "es", "en")
