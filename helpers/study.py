@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from helpers.config import Config
 from helpers.corpus import Corpus, by_source
 from helpers.errors import UserError
 from helpers.experiments import RUNS, known, run
-from helpers.metrics import course_bleus, interval
+from helpers.metrics import Score, course_bleus, interval
 from helpers.records import Record, Run, stored
 from helpers.timing import training_minutes
 
@@ -24,6 +25,12 @@ def run_all(configs: Mapping[str, Config], corpus: Corpus, runs: str | Path) -> 
         minutes = sum(training_minutes(configs[name], corpus) for name in new)
         print(f"New to train, in about {max(1, minutes):.0f} min on this machine: {'; '.join(new)}")
     return {name: run(config, corpus, runs=runs) for name, config in configs.items()}
+
+
+def _verdict(change: Score, spread: float) -> str:
+    if change.low <= 0 <= change.high or abs(change.value) <= spread:
+        return "no difference"
+    return "better" if change.value > 0 else "worse"
 
 
 @dataclass(frozen=True)
@@ -42,12 +49,15 @@ class Study:
         return self._table(groups | {self.base: seeded(self.base, SEEDS)})
 
     def steps(self, *variants: Config) -> pd.DataFrame:
-        """`compare` for a path that ends at the base, with what each step adds."""
-        path = [*dict.fromkeys(config for config in variants if config != self.base), self.base]
-        table = self.compare(*path).iloc[[*range(1, len(path)), 0]]
-        gains = [f"{gain:+.1f}" for gain in np.diff(table["course BLEU"])]
-        table.insert(table.columns.get_loc("course BLEU") + 1, "this step", ["", *gains])
-        return table
+        """`compare` for a path that ends at the base. A verdict is on its own row's step."""
+        path = [*dict.fromkeys(config for config in variants if config != self.base)]
+        table = self.compare(*path).iloc[[*range(1, len(path) + 1), 0]]
+        groups = [*([config] for config in path), seeded(self.base, SEEDS)]
+        bleus = [self._bleus(group).mean(axis=0) for group in groups]
+        gains = [interval(new - old) for old, new in pairwise(bleus)]
+        spread = table["base's seed spread"].max()
+        table.insert(table.columns.get_loc("verdict"), "this step", ["", *gains])
+        return table.assign(verdict=["", *(_verdict(gain, spread) for gain in gains)])
 
     def everything(self) -> pd.DataFrame:
         """`compare` for all finished runs, yours too, with the base's corpus and updates."""
@@ -66,20 +76,12 @@ class Study:
     def _table(self, groups: Mapping[Config, Sequence[Config]]) -> pd.DataFrame:
         """Each variant's scores are means over its group, which holds it at one seed or more."""
         named = {self._name(config): config for group in groups.values() for config in group}
-        found = run_all(named, self.corpus, self.runs)
-        runs = {config: found[name] for name, config in named.items()}
-        references, language = by_source(self.corpus.validation)[1], self.corpus.languages[1]
-        bleus = {
-            config: course_bleus(done.record.validation.translations["beam"], references, language)
-            for config, done in runs.items()
-        }
-        base = np.array([bleus[config] for config in groups[self.base]])
+        runs = run_all(named, self.corpus, self.runs)
+        base = self._bleus(groups[self.base])
         spread, rows = np.ptp(base[:, 0]), []
         for variant, group in groups.items():
-            scores, members = np.array([bleus[c] for c in group]), [runs[c] for c in group]
+            scores, members = self._bleus(group), [runs[self._name(config)] for config in group]
             change = interval(scores.mean(axis=0) - base.mean(axis=0))
-            noise = change.low <= 0 <= change.high or abs(change.value) <= spread
-            verdict = "no difference" if noise else "better" if change.value > 0 else "worse"
             rows.append(
                 {
                     "variant": self._name(variant),
@@ -89,11 +91,19 @@ class Study:
                     "course BLEU": scores[:, 0].mean(),
                     "change from the base": "" if variant == self.base else change,
                     "base's seed spread": spread,
-                    "verdict": "" if variant == self.base else verdict,
+                    "verdict": "" if variant == self.base else _verdict(change, spread),
                     "origin": "; ".join(dict.fromkeys(done.origin for done in members)),
                 }
             )
         return pd.DataFrame(rows)
+
+    def _bleus(self, group: Sequence[Config]) -> np.ndarray:
+        """A row per finished run: its course BLEU, and then its resamples'."""
+        references, language = by_source(self.corpus.validation)[1], self.corpus.languages[1]
+        outputs = (run(config, self.corpus, runs=self.runs).record.validation for config in group)
+        return np.array(
+            [course_bleus(o.translations["beam"], references, language) for o in outputs]
+        )
 
     def _name(self, config: Config) -> str:
         """A named variant's name, or else its settings: a label can't outlive its value."""

@@ -92,7 +92,11 @@ def test_steps_end_at_the_base_and_add_up(study):
     rewrite(study, config, [])
     table = study.steps(config, study.base)
     assert list(table.variant) == ["dropout=0.3", "base"]
-    assert list(table["this step"]) == ["", "+100.0"]
+    assert list(table["this step"]) == ["", pytest.approx((100, 100, 100))]
+    assert list(table.verdict) == ["", "better"]
+
+    rewrite(study, before := replace(config, dropout=0.4), [])
+    assert list(study.steps(before, config).verdict) == ["", "no difference", "better"]
 
 
 def test_a_variant_can_have_several_seeds_but_not_none(study):
