@@ -135,12 +135,11 @@ def _parser() -> argparse.ArgumentParser:
     record = commands.add_parser("record", help="train systems and ablations, one per core")
     record.set_defaults(command=record_command)
     record.add_argument("names", nargs="*", metavar="NAME", help="default: all")
+    record.add_argument("--results", type=Path, default=RESULTS, metavar="FOLDER")
 
     measure = commands.add_parser("measure", help="record the searches and the word alignments")
-    measure.set_defaults(command=lambda args: record_measurements(args.results))
+    measure.set_defaults(command=lambda _: record_measurements(RESULTS))
 
-    for command in record, measure:
-        command.add_argument("--results", type=Path, default=RESULTS, metavar="FOLDER")
     for command in train, record:
         command.add_argument("--runs", type=Path, default=RUNS, metavar="FOLDER")
     return parser
