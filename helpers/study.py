@@ -86,6 +86,7 @@ class Study:
                 {
                     "variant": self._name(variant),
                     "parameters": members[0].record.parameters,
+                    "kept update": min(done.record.progress.best.update for done in members),
                     "loss": f"{np.mean([done.record.validation.loss for done in members]):.3f}",
                     "by seed": ", ".join(f"{bleu:.1f}" for bleu in scores[:, 0]),
                     "course BLEU": scores[:, 0].mean(),
