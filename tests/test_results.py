@@ -25,8 +25,8 @@ def test_results_holds_the_named_systems():
         assert (recorded()[name] / "weights.safetensors").exists() == system.with_weights
 
 
-@pytest.mark.parametrize("name", EXPERIMENTS)
-def test_each_experiment_is_recorded_with_no_weights_and_no_test_score(name, multi30k):
+@pytest.mark.parametrize("name", sorted(path.name for path in RESULTS.glob("ablations/*")))
+def test_each_recorded_experiment_is_named_and_has_no_weights_or_test_score(name, multi30k):
     folder, corpus = RESULTS / "ablations" / name, EXPERIMENTS[name].load_corpus()
     record = load(folder).record
     assert (record.config, record.corpus_digest) == (EXPERIMENTS[name].config, corpus.digest)
