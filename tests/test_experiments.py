@@ -29,6 +29,7 @@ OTHER_VALUES = {
     "label_smoothing": 0.2,
     "teacher_forcing": 0.2,
     "gates": "torch",
+    "first_state": "both",
     "readout": "previous",
 }
 
