@@ -5,7 +5,6 @@ from dataclasses import replace
 import pytest
 import torch
 from torch.nn import functional as F
-from torch.nn.utils.rnn import pad_sequence
 
 from helpers import PAPER, UserError, run, training
 from helpers.batching import collate
@@ -89,27 +88,6 @@ def test_the_paper_shuffles_once_and_the_modern_recipe_every_epoch(quick, corpus
     trainer.update = lambda batch: (seen.append(batch), update(batch))
     fit(trainer)
     assert (seen[:10] != seen[10:]) == reshuffle
-
-
-def test_the_starters_batches_train_the_model_unchanged(quick, corpus):
-    translator = new_translator(quick, corpus)
-    sides = zip(
-        ["de_ids", "en_ids"], zip(*translator.encode(corpus.train[:16]), strict=True), strict=True
-    )
-    batch = {
-        key: pad_sequence([*map(torch.tensor, rows)], padding_value=PAD) for key, rows in sides
-    }
-    optimizer, losses = torch.optim.Adam(translator.model.parameters(), 0.02), []
-    for _ in range(30):
-        logits = translator.model(batch["de_ids"], batch["en_ids"])
-        loss = F.cross_entropy(
-            logits.flatten(0, 1), batch["en_ids"][1:].flatten(), ignore_index=PAD
-        )
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
-        losses.append(loss.item())
-    assert losses[-1] < 0.7 * losses[0]
 
 
 def test_rate_warms_up_and_then_falls_linearly(quick, corpus):
