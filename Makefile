@@ -1,7 +1,11 @@
 PYTHON ?= python3
+COLAB_PYTHON ?= python3.13
 BIN := .venv/bin
+NAME := machine_translation
+HANDED_IN := $(NAME).ipynb README.md Makefile pyproject.toml requirements.txt constraints.txt \
+	helpers results figures docs tests benchmarks
 
-.PHONY: run test benchmark
+.PHONY: run test benchmark submission rehearsal
 
 # Status 3 means that there is no corpus.
 run: .venv/ready
@@ -19,7 +23,27 @@ test: .venv/ready
 benchmark: .venv/ready
 	$(BIN)/python -m benchmarks.speed
 
+submission: .venv/ready
+	rm -rf build/$(NAME) build/$(NAME).zip
+	mkdir -p build/$(NAME)
+	cp -R $(HANDED_IN) build/$(NAME)
+	find build/$(NAME) -name __pycache__ -prune -exec rm -r {} +
+	$(BIN)/python -m nbconvert --log-level ERROR --to html build/$(NAME)/$(NAME).ipynb
+	$(BIN)/python -m zipfile --create build/$(NAME).zip build/$(NAME)
+
+# Colab's packages, and a folder with only the notebook and the zip. The last two lines show
+# what the notebook installed, and fail if it replaced anything.
+rehearsal: submission
+	$(COLAB_PYTHON) -m venv --clear build/colab
+	build/colab/bin/pip install --quiet torch==2.11.0 -r tests/colab_versions.txt
+	build/colab/bin/pip freeze > build/colab/packages.txt
+	mkdir build/colab/content
+	cp $(NAME).ipynb build/$(NAME).zip build/colab/content
+	. build/colab/bin/activate && jupyter execute --inplace build/colab/content/$(NAME).ipynb
+	build/colab/bin/pip freeze | grep -vxFf build/colab/packages.txt
+	build/colab/bin/pip freeze | (! grep -vxFf - build/colab/packages.txt)
+
 .venv/ready: requirements.txt constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -r requirements.txt mypy pytest pytest-xdist ruff
+	$(BIN)/pip install --quiet -c constraints.txt -r requirements.txt mypy nbconvert pytest pytest-xdist ruff
 	touch $@

@@ -13,11 +13,12 @@ from helpers.ablations import ABLATIONS
 from helpers.config import with_settings
 from helpers.corpus import Corpus
 from helpers.errors import NoCorpusError, UserError
-from helpers.experiments import RUNS, extend, run
+from helpers.experiments import extend, run
 from helpers.files import read_bytes, text_lines
 from helpers.importing import load_corpus
+from helpers.paths import RESULTS, RUNS
 from helpers.recording import record, record_measurements
-from helpers.records import RESULTS, load
+from helpers.records import load
 from helpers.systems import SYSTEMS, System
 
 EXPERIMENTS = {name: System(config, ablation=True) for name, config in ABLATIONS.items()} | {

@@ -10,8 +10,8 @@ from nltk.translate import AlignedSent, IBMModel2
 from helpers.alignment import most_attended
 from helpers.corpus import Corpus
 from helpers.errors import UserError
-from helpers.experiments import RUNS
 from helpers.metrics import RESAMPLES, Score, interval
+from helpers.paths import RUNS
 from helpers.records import Run, remembered
 from helpers.text import tokenize
 

@@ -11,8 +11,8 @@ import pandas as pd
 from helpers import hardware
 from helpers.alignment import most_attended
 from helpers.corpus import Corpus, by_source
-from helpers.experiments import RUNS
 from helpers.metrics import course_bleu, course_bleu_gain, course_tokens
+from helpers.paths import RUNS
 from helpers.records import Run, remembered
 from helpers.text import SOS, SPECIALS, UNK, normalise
 from helpers.translator import Translator

@@ -16,6 +16,7 @@ from helpers.corpus import Corpus, by_source, load_multi30k
 from helpers.errors import UserError
 from helpers.hardware import default_device, keep_freed_memory
 from helpers.metrics import course_bleu
+from helpers.paths import RUNS
 from helpers.recipes import build_model
 from helpers.records import (
     RECORD,
@@ -32,20 +33,27 @@ from helpers.text import Vocabulary
 from helpers.training import Progress, Trainer
 from helpers.translator import Translator
 
-RUNS = Path("runs")
-
 
 def run(
-    config: Config, corpus: Corpus | None = None, *, runs: str | Path = RUNS, retrain: bool = False
+    config: Config,
+    corpus: Corpus | None = None,
+    *,
+    runs: str | Path = RUNS,
+    retrain: bool = False,
+    use_recorded: bool = True,
 ) -> Run:
     """The finished run of `config` on `corpus`, which is Multi30k unless given.
 
     A recorded run, or a finished one in `runs`, loads at once, unless `retrain` is set. Otherwise
-    training starts in `runs`, or goes on from where it was cut off.
+    training starts in `runs`, or goes on from where it was cut off. Without `use_recorded`, only a
+    run in `runs` counts as finished.
     """
     corpus, runs = corpus or load_multi30k(), Path(runs)
-    found = None if retrain else known(config, corpus, runs)
-    return found or train(config, corpus, runs, _parent(config, runs))
+    if not retrain:
+        key = config.key(corpus.digest)
+        if found := known(config, corpus, runs) if use_recorded else finished(runs / key, key):
+            return found
+    return train(config, corpus, runs, _parent(config, runs))
 
 
 def extend(

@@ -11,31 +11,34 @@ from nbformat.v4 import new_markdown_cell
 from helpers import storage
 from helpers.corpus import load_multi30k
 from helpers.errors import UserError
-from helpers.experiments import RUNS
-
-NOTEBOOK = Path(__file__).resolve().parent.parent / "machine_translation.ipynb"
+from helpers.paths import NOTEBOOK, PACKAGE, RUNS
 
 DEMO_BANNER = """# Demo
 
-**This is a demo, not the report.** Every output below comes from a small model, trained just now on
-a generated toy corpus. None is a result on Multi30k, even where the text names it."""
+**This is a demo, not the report.** Every output below comes from a small model, trained on a
+generated toy corpus. None is a result on Multi30k, even where the text names it."""
 DEMO_SETTINGS = """from helpers.demo import DEMO, demo_corpus
 
-TRAIN_LIVE, RUNS, CONFIG = True, "runs", DEMO
+TRAIN_LIVE, CONFIG = True, DEMO
 corpus = demo_corpus()"""
 DEMO_SKIPPED = "*Skipped in the demo: this part needs Multi30k and the recorded runs.*"
 
 
 def execute(output: Path | None = None, demo: bool = False) -> Path:
-    """Run every cell and save the result. Figures go beside it, or for a demo into `runs/demo`."""
-    demo_folder = RUNS / "demo"
-    output = (output or (demo_folder / NOTEBOOK.name if demo else NOTEBOOK)).resolve()
+    """Run the working folder's notebook, or else the project's, and save the result.
+
+    Figures go beside it, or for a demo into `runs/demo`.
+    """
+    own, demo_folder = Path(NOTEBOOK.name).resolve(), RUNS / "demo"
+    output = (output or (demo_folder / own.name if demo else own)).resolve()
     if output.suffix != ".ipynb":
         raise UserError(f"The output must be an .ipynb file, and {output} is not.")
-    if demo and output == NOTEBOOK:
+    if demo and output in (own, NOTEBOOK):
         raise UserError(f"A demo never overwrites {NOTEBOOK.name}. Choose another --output.")
 
-    notebook = nbformat.read(NOTEBOOK, as_version=4)
+    source = own if own.exists() else NOTEBOOK
+    with storage.reading(source, "Restore it, or move it away to run the project's own."):
+        notebook = nbformat.read(source, as_version=4)
     if demo:
         _make_demo(notebook)
     else:
@@ -45,7 +48,7 @@ def execute(output: Path | None = None, demo: bool = False) -> Path:
         with storage.writing(needed):
             needed.mkdir(parents=True, exist_ok=True)
 
-    environment = {**os.environ, "PYTHONPATH": str(NOTEBOOK.parent), "TQDM_DISABLE": "1"}
+    environment = {**os.environ, "PYTHONPATH": str(PACKAGE.parent), "TQDM_DISABLE": "1"}
     for name in "MULTI30K_DIR", "TATOEBA_ZIP":  # the kernel has another working folder
         if path := os.environ.get(name):
             environment[name] = str(Path(path).expanduser().absolute())

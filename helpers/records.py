@@ -20,13 +20,13 @@ from helpers.errors import UserError
 from helpers.hardware import default_device
 from helpers.metrics import Score
 from helpers.model import Model
+from helpers.paths import RESULTS
 from helpers.recipes import build_model
 from helpers.subwords import Subwords
 from helpers.text import Vocabulary
 from helpers.training import Progress
 from helpers.translator import Translator
 
-RESULTS = Path(__file__).parent.parent / "results"
 RECORD, VOCABULARIES, WEIGHTS = "run.json", "vocabularies.json", "weights.safetensors"
 MEASUREMENTS = "measurements"
 

@@ -42,7 +42,7 @@ def reading(
         raise
     except Exception as error:
         cause = getattr(error, "strerror", None)
-        cause = cause or "it is truncated, damaged, or not a file of this run"
+        cause = cause or "it is truncated, damaged, or of another kind"
         raise UserError(f"Cannot read {path}: {cause}. {advice}") from error
 
 

@@ -13,8 +13,9 @@ from helpers.ablations import SEEDS, VARIANTS, seeded
 from helpers.config import Config
 from helpers.corpus import Corpus, by_source
 from helpers.errors import UserError
-from helpers.experiments import RUNS, known, run
+from helpers.experiments import known, run
 from helpers.metrics import Score, course_bleus, interval
+from helpers.paths import RUNS
 from helpers.records import Record, Run, stored
 from helpers.timing import training_minutes
 

@@ -1,6 +1,11 @@
+import json
 import random
+import re
 from pathlib import Path
 
+import nbformat
+
+from helpers.paths import NOTEBOOK
 from helpers.text import EOS, SOS
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -30,3 +35,30 @@ def outcome(run):
         for p in record.progress.curve
     ]
     return record.weights_sha256, record.validation, record.progress.target_tokens, curve
+
+
+def cells(kind, path=NOTEBOOK):
+    return [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == kind]
+
+
+def outputs(path=NOTEBOOK):
+    return [output for cell in cells("code", path) for output in cell.outputs]
+
+
+def shown(kind, path=NOTEBOOK):
+    return [output.data[kind] for output in outputs(path) if kind in output.get("data", {})]
+
+
+def printed(path=NOTEBOOK):
+    streams = [output.text for output in outputs(path) if output.output_type == "stream"]
+    return "\n".join(streams + shown("text/plain", path))
+
+
+def assert_clean(path):
+    counts = [cell.execution_count for cell in cells("code", path)]
+    assert counts == list(range(1, len(counts) + 1))
+    assert not [o for o in outputs(path) if o.output_type == "error" or o.get("name") == "stderr"]
+    assert not re.search(r"widget|\\r|site-packages", json.dumps(outputs(path)))
+    assert "widgets" not in nbformat.read(path, as_version=4).metadata
+    checks = re.findall(r"^(.*): (True|False)$", printed(path), re.MULTILINE)
+    assert [name for name, held in checks if held == "False"] == ["Equals nn.GRU's r * (U s)"]

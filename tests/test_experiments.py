@@ -118,5 +118,7 @@ def test_record_trains_side_by_side_and_skips_what_is_finished(
         load("paper").translator.translate(sources)
     assert run(systems["paper"].config, corpus).folder.parent == Path("runs")  # it has weights
     before = (recorded.folder / "run.json").read_bytes()
-    assert run(quick, corpus, retrain=True).folder.parent == Path("runs")
+    own = [run(quick, corpus, use_recorded=False) for _ in range(2)]
+    assert [(r.folder.parent.name, r.trained_now) for r in own] == [("runs", True), ("runs", False)]
+    assert run(quick, corpus, retrain=True).trained_now
     assert (recorded.folder / "run.json").read_bytes() == before

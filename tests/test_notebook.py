@@ -3,44 +3,17 @@
 import base64
 import importlib
 import inspect
-import json
 import re
 from dataclasses import fields
 from pathlib import Path
 
 import nbformat
 import pytest
-from support import ROOT
+from support import ROOT, assert_clean, cells, printed, shown
 
 from helpers import Config, UserError
-from helpers.notebook import DEMO_SKIPPED, NOTEBOOK, execute
-
-
-def cells(kind, path=NOTEBOOK):
-    return [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == kind]
-
-
-def outputs(path=NOTEBOOK):
-    return [output for cell in cells("code", path) for output in cell.outputs]
-
-
-def shown(kind, path=NOTEBOOK):
-    return [output.data[kind] for output in outputs(path) if kind in output.get("data", {})]
-
-
-def printed(path=NOTEBOOK):
-    streams = [output.text for output in outputs(path) if output.output_type == "stream"]
-    return "\n".join(streams + shown("text/plain", path))
-
-
-def assert_clean(path):
-    counts = [cell.execution_count for cell in cells("code", path)]
-    assert counts == list(range(1, len(counts) + 1))
-    assert not [o for o in outputs(path) if o.output_type == "error" or o.get("name") == "stderr"]
-    assert not re.search(r"widget|\\r|site-packages", json.dumps(outputs(path)))
-    assert "widgets" not in nbformat.read(path, as_version=4).metadata
-    checks = re.findall(r"^(.*): (True|False)$", printed(path), re.MULTILINE)
-    assert [name for name, held in checks if held == "False"] == ["Equals nn.GRU's r * (U s)"]
+from helpers.notebook import DEMO_SKIPPED, execute
+from helpers.paths import NOTEBOOK
 
 
 def committed_files():
@@ -61,13 +34,16 @@ def test_the_demo_executes_says_what_it_is_and_overwrites_nothing():
         execute(NOTEBOOK, demo=True)
 
 
-def test_it_runs_on_multi30k_and_without_tatoeba(multi30k, monkeypatch):
-    monkeypatch.setenv("TATOEBA_ZIP", "absent.zip")
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    again = execute(Path("again.ipynb"))
-    assert_clean(again)
-    assert shown("text/html", again) == shown("text/html")
-    assert "stored with the run" in printed(again)
+def test_the_working_folders_notebook_is_the_one_executed():
+    own = Path(NOTEBOOK.name)
+    nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("6 * 7")]), own)
+    before = own.read_bytes()
+    assert printed(execute(demo=True)) == "42"
+    with pytest.raises(UserError, match="never overwrites"):
+        execute(own, demo=True)
+    own.write_bytes(before[:20])
+    with pytest.raises(UserError, match="truncated"):
+        execute(demo=True)
 
 
 def test_it_was_run_in_order_and_is_clean_and_small():

@@ -153,7 +153,7 @@ DAMAGE = {
 def test_a_bad_checkpoint_is_named_and_the_one_before_serves(eager, corpus, uninterrupted, kind):
     latest = storage.checkpoints(interrupt(eager, corpus, at=6))[-1]
     DAMAGE[kind](latest)
-    cause = "version is 99" if kind == "newer" else "truncated, damaged, or not a file of this run"
+    cause = "version is 99" if kind == "newer" else "truncated, damaged, or of another kind"
     with pytest.raises(UserError, match=f"{latest.name}: .*{cause}"):
         run(eager, corpus)
     assert not Path("sprung").exists()
