@@ -38,6 +38,7 @@ class Config:
     batch_size: PositiveInt = 80
     sort_pool: PositiveInt = 20
     reshuffle: bool = False
+    two_way_epochs: NonNegativeInt = 0
     # Model
     architecture: Literal["rnnsearch", "rnnencdec", "transformer"] = "rnnsearch"
     embedding_dim: PositiveInt = 620
@@ -56,6 +57,7 @@ class Config:
     # Objective and optimiser
     reduction: Literal["sum", "mean"] = "sum"
     label_smoothing: Fraction = 0.0
+    consistency: NonNegativeFloat = 0.0
     teacher_forcing: Annotated[float, Field(ge=0, le=1)] = 1.0
     optimizer: Literal["adadelta", "adam", "adamw"] = "adadelta"
     learning_rate: PositiveFloat = 1.0
@@ -76,6 +78,8 @@ class Config:
     checkpoint_seconds: NonNegativeFloat = field(default=40.0, compare=False)
 
     def __post_init__(self) -> None:
+        if self.two_way_epochs and not self.subwords:
+            raise UserError("two_way_epochs needs subwords, which both languages share.")
         if self.architecture == "transformer":
             if self.embedding_dim % self.heads:
                 raise UserError(

@@ -12,7 +12,7 @@ from pydantic.dataclasses import dataclass
 from torch import Tensor
 
 from helpers import hardware
-from helpers.batching import Example, collate, epoch_batches
+from helpers.batching import Example, collate, epoch_batches, half_reversed
 from helpers.config import Config
 from helpers.corpus import Corpus, by_source
 from helpers.errors import UserError
@@ -112,8 +112,10 @@ class Trainer:
         epoch, position = divmod(progress.updates, self.epoch_updates)
         if position == 0 or not self._batches:
             shuffle = epoch if config.reshuffle else None
+            two_way = epoch < config.two_way_epochs
+            examples = half_reversed(self.examples, epoch) if two_way else self.examples
             self._batches = epoch_batches(
-                self.examples, config.batch_size, config.sort_pool, config.seed, shuffle
+                examples, config.batch_size, config.sort_pool, config.seed, shuffle
             )
         self.update(self._batches[position])
         progress.train_seconds += time.perf_counter() - started
@@ -127,7 +129,8 @@ class Trainer:
     def update(self, batch: Sequence[Example]) -> None:
         """One optimiser step. The host waits for the device once, for the gradient's norm."""
         config, dtype = self.config, hardware.DTYPES[self.precision]
-        source, target = collate(batch, self.device)
+        passes = 2 if config.consistency else 1
+        source, target = collate([*batch] * passes, self.device)
         tokens = sum(len(ids) - 1 for _, ids in batch)
         self.model.train()
         with torch.autocast(self.device.type, dtype, enabled=dtype != torch.float32):
@@ -135,8 +138,9 @@ class Trainer:
                 partly_forced(self.model, source, target, config.teacher_forcing),
                 target[1:],
                 config.label_smoothing,
+                config.consistency,
             )
-        self.scaler.scale(loss if config.reduction == "sum" else loss / tokens).backward()
+        self.scaler.scale(loss / passes / (tokens if config.reduction == "mean" else 1)).backward()
         self.scaler.unscale_(self.optimizer)
         norm = torch.nn.utils.clip_grad_norm_(self.model.parameters(), config.clip_norm)
         self._skips = 0 if norm.isfinite() else self._skips + 1

@@ -84,6 +84,18 @@ def test_loss_and_its_gradient_equal_pytorchs(smoothing):
     torch.testing.assert_close(*(torch.autograd.grad(loss / 7, logits) for loss in (ours, theirs)))
 
 
+@pytest.mark.parametrize("weight", [0.5, 2.0])
+def test_consistency_adds_the_divergence_of_each_pass_from_the_other(weight):
+    torch.manual_seed(0)
+    logits = torch.randn(6, 2 * 5, 9, dtype=torch.float64, requires_grad=True)
+    gold, log_p = torch.randint(9, (6, 5)).repeat(1, 2), logits.log_softmax(-1)
+    divergence = F.kl_div(log_p, log_p.roll(5, dims=1).detach(), reduction="none", log_target=True)
+    ours = cross_entropy(logits, gold, 0.1, weight)
+    theirs = cross_entropy(logits, gold, 0.1) + weight * divergence[gold != PAD].sum()
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(*(torch.autograd.grad(loss / 7, logits) for loss in (ours, theirs)))
+
+
 @pytest.mark.parametrize("p", [0.1, 0.3, 0.5, 0.9])
 def test_dropout_drops_its_share_independently_and_keeps_the_mean(p):
     torch.manual_seed(0)
