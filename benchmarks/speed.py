@@ -24,7 +24,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks.plain import Plain
 from helpers import RNNSEARCH, Config, Corpus, UserError, hardware, load_multi30k, run
 from helpers.batching import Example
-from helpers.experiments import new_translator
+from helpers.fitting import new_trainer
 from helpers.model import Dropout
 from helpers.text import EOS, PAD
 from helpers.timing import typical_batches
@@ -61,7 +61,7 @@ def updates(update: Callable[[Batch], None], batches: list[Batch], *patches: Any
     return job
 
 
-def library_loss(logits: Tensor, gold: Tensor, smoothing: float) -> Tensor:
+def library_loss(logits: Tensor, gold: Tensor, smoothing: float, _: float) -> Tensor:
     logits, gold = logits.flatten(0, 1), gold.flatten()
     return F.cross_entropy(
         logits, gold, ignore_index=PAD, reduction="sum", label_smoothing=smoothing
@@ -77,10 +77,6 @@ def product_rate(device: torch.device, precision: str) -> float:
         (x @ x)[0, 0].item()
         times.append(time.perf_counter() - started)
     return 2 * len(x) ** 3 / min(times)
-
-
-def new_trainer(config: Config, corpus: Corpus) -> Trainer:
-    return Trainer(config, new_translator(config, corpus), corpus)
 
 
 def new_plain(trainer: Trainer) -> Plain:

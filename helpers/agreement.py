@@ -13,6 +13,7 @@ from helpers.errors import UserError
 from helpers.metrics import RESAMPLES, Score, interval
 from helpers.paths import RUNS
 from helpers.records import Run, remembered
+from helpers.subwords import Subwords
 from helpers.text import tokenize
 
 ITERATIONS = 5
@@ -46,7 +47,7 @@ def agreement(
     run: Run, corpus: Corpus, iterations: int = ITERATIONS, runs: str | Path = RUNS
 ) -> pd.DataFrame:
     """How often attention, and the diagonal, pick the source word that IBM Model 2 picks."""
-    if run.record.config.subwords:
+    if isinstance(run.translator.source, Subwords):
         raise UserError("IBM Model 2 aligns words, so this needs a model without subwords.")
     run.check_corpus(corpus)
     examples = run.translator.encode(corpus.validation)

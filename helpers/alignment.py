@@ -70,11 +70,11 @@ def most_attended(translator: Translator, examples: Sequence[Example]) -> list[l
     return positions
 
 
-def readers(alignment: Alignment, source_word: str, least: float = 0.2) -> str:
-    """The output words that put at least `least` of their attention on a source word."""
+def readers(alignment: Alignment, source_word: str) -> str:
+    """The output words that put at least a fifth of their attention on a source word."""
     if source_word not in alignment.source_tokens:
         return "not one token of this model"
     weights = alignment.attention[:, alignment.source_tokens.index(source_word)]
     pairs = zip(alignment.target_tokens, weights, strict=True)
-    found = [f"{word} ({weight:.2f})" for word, weight in pairs if weight >= least]
+    found = [f"{word} ({weight:.2f})" for word, weight in pairs if weight >= 0.2]
     return ", ".join(found) or "none"

@@ -75,9 +75,12 @@ class Config:
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 1234
     precision: Precision = "auto"
     parent: str | None = None
+    members: tuple["Config", ...] = ()
     checkpoint_seconds: NonNegativeFloat = field(default=40.0, compare=False)
 
     def __post_init__(self) -> None:
+        if self.members:
+            self._check_ensemble()
         if self.two_way_epochs and not self.subwords:
             raise UserError("two_way_epochs needs subwords, which both languages share.")
         if self.architecture == "transformer":
@@ -91,19 +94,33 @@ class Config:
                 f"({self.embedding_dim}). Make them equal, or turn tie_weights off."
             )
 
-    def key(self, corpus_digest: str) -> str:
-        """The name of this configuration's run on a corpus."""
-        changed = {
+    def _check_ensemble(self) -> None:
+        if own := [name for name in self._changes() if name != "members"]:
+            raise UserError(f"An ensemble has no {own[0]} of its own: set it in the members.")
+        vocabularies = {(member.subwords, member.min_freq) for member in self.members}
+        if len(vocabularies) > 1 or any(member.members for member in self.members):
+            raise UserError("Members must be single models with the same subwords and min_freq.")
+
+    def _changes(self) -> dict[str, Any]:
+        return {
             setting.name: value
             for setting in fields(self)
             if setting.compare and (value := getattr(self, setting.name)) != setting.default
         }
+
+    def key(self, corpus_digest: str) -> str:
+        """The name of this configuration's run on a corpus."""
+        changed = self._changes()
+        if self.members:
+            changed["members"] = [member.key(corpus_digest) for member in self.members]
         identity = json.dumps([changed, corpus_digest], sort_keys=True)
         return hashlib.sha256(identity.encode()).hexdigest()[:12]
 
 
 def with_settings(config: Config, settings: Mapping[str, Any]) -> Config:
     """`replace`, for settings as a user types them, with a one-line message for a wrong one."""
+    if config.members:
+        return Config(members=tuple(with_settings(member, settings) for member in config.members))
     known = asdict(config)
     if unknown := [name for name in settings if name not in known]:
         raise UserError(f"Unknown setting {unknown[0]!r}. The settings are: {', '.join(known)}.")

@@ -1,37 +1,16 @@
 """Ask for a run by its configuration: it is loaded if known, and else trained or resumed."""
 
-import sys
-import time
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import chain
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-
-import torch
-from tqdm import tqdm
 
 from helpers import storage
 from helpers.config import Config, with_settings
-from helpers.corpus import Corpus, by_source, load_multi30k
+from helpers.corpus import Corpus, load_multi30k
 from helpers.errors import UserError
-from helpers.hardware import default_device, keep_freed_memory
-from helpers.metrics import course_bleu
+from helpers.fitting import combine, train
 from helpers.paths import RUNS
-from helpers.recipes import build_model
-from helpers.records import (
-    RECORD,
-    WEIGHTS,
-    Outputs,
-    Record,
-    Run,
-    save_translator,
-    set_weights,
-    stored,
-)
-from helpers.subwords import Subwords
-from helpers.text import Vocabulary
-from helpers.training import Progress, Trainer
-from helpers.translator import Translator
+from helpers.records import RECORD, WEIGHTS, Record, Run, stored
 
 
 def run(
@@ -53,6 +32,14 @@ def run(
         key = config.key(corpus.digest)
         if found := known(config, corpus, runs) if use_recorded else finished(runs / key, key):
             return found
+    if config.members:
+        member = partial(run, corpus=corpus, runs=runs, retrain=retrain)
+        members = [member(m, use_recorded=use_recorded) for m in config.members]
+        members = [  # some are recorded without their weights
+            m if (m.folder / WEIGHTS).exists() else member(m.record.config, use_recorded=False)
+            for m in members
+        ]
+        return combine(members, corpus, runs)
     return train(config, corpus, runs, _parent(config, runs))
 
 
@@ -64,6 +51,8 @@ def extend(
         return parent
     corpus, runs, old = corpus or load_multi30k(), Path(runs), parent.record.config
     parent.check_corpus(corpus)
+    if old.members:
+        raise UserError("An ensemble can't be extended. Extend its members, and combine those.")
     changes = {"parent": parent.id, "epochs": epochs, "max_updates": None, "seed": old.seed + 1}
     config = with_settings(old, changes)
     return known(config, corpus, runs) or train(config, corpus, runs, parent)
@@ -98,118 +87,3 @@ def _parent(config: Config, runs: Path) -> Run | None:
         if candidate.id == config.parent:
             return candidate
     raise UserError(f"The parent run {config.parent} is neither recorded nor in {runs}.")
-
-
-def new_translator(config: Config, corpus: Corpus) -> Translator:
-    """Vocabularies from the training split, and a freshly seeded model on the best device."""
-    source, target = _vocabularies(config, corpus)
-    torch.manual_seed(config.seed)
-    model = build_model(config, len(source), len(target))
-    return Translator(model.to(default_device()), source, target)
-
-
-def _vocabularies(config: Config, corpus: Corpus) -> Sequence[Vocabulary | Subwords]:
-    if config.subwords:
-        return [Subwords.build(chain(*corpus.train), config.subwords)] * 2
-    sides = zip(zip(*corpus.train, strict=True), corpus.languages, strict=True)
-    return [Vocabulary.build(text, language, config.min_freq) for text, language in sides]
-
-
-def train(config: Config, corpus: Corpus, runs: Path, parent: Run | None = None) -> Run:
-    """Train in a folder of `runs`, from its last checkpoint if it has one."""
-    keep_freed_memory()
-    folder = runs / config.key(corpus.digest)
-    with storage.locked(folder):
-        translator = new_translator(config, corpus)
-        if parent:
-            translator.model.load_state_dict(parent.translator.model.state_dict())
-        trainer = Trainer(config, translator, corpus)
-        if left_out := len(corpus.train) - len(trainer.examples):
-            print(f"Leaving out {left_out:,} training pairs of over {config.max_length} tokens.")
-        _resume(trainer, folder)
-        resumed_from = trainer.progress.updates
-        _fit(trainer, folder)
-        if trainer.progress.best.update == 0:
-            print("Training never lowered the validation loss, so the starting weights are kept.")
-        record = _finish(trainer, folder, parent)
-    return Run(folder, record, trained_now=True, resumed_from=resumed_from)
-
-
-def _resume(trainer: Trainer, folder: Path) -> None:
-    if not (saved := storage.checkpoints(folder)):
-        return
-    outcome = "go on from the checkpoint before it" if len(saved) > 1 else "start again"
-    with storage.reading(saved[-1], f"Delete it to {outcome}."):
-        checkpoint = storage.read_checkpoint(saved[-1])
-        if checkpoint["key"] != folder.name:
-            raise ValueError(f"a checkpoint of the run {checkpoint['key']}")
-        trainer.load_state_dict(checkpoint["trainer"])
-    print(f"Resuming from update {trainer.progress.updates:,}.")
-
-
-def _fit(trainer: Trainer, folder: Path) -> None:
-    """Train to the end, with progress and checkpoints."""
-    progress, saved_at = trainer.progress, time.monotonic()
-    with tqdm(
-        total=trainer.total_updates,
-        initial=progress.updates,
-        unit="update",
-        file=sys.stdout,
-        mininterval=1,
-        leave=False,
-    ) as bar:
-        while not trainer.finished:
-            point = trainer.step()
-            bar.update()
-            if point and point.greedy_bleu is not None:
-                bar.write(
-                    f"{folder.name}  epoch {point.epoch:2.0f}  "
-                    f"training loss {point.train_loss:.3f}  "
-                    f"validation loss {point.valid_loss:.3f}  greedy BLEU {point.greedy_bleu:4.1f}"
-                )
-            if trainer.finished or time.monotonic() - saved_at >= trainer.config.checkpoint_seconds:
-                saved_at = time.monotonic()
-                content = {"key": folder.name, "trainer": trainer.state_dict()}
-                storage.write_checkpoint(folder, progress.updates, content)
-
-
-def _finish(trainer: Trainer, folder: Path, parent: Run | None) -> Record:
-    """Score the best weights as they are stored, then put them in the checkpoints' place."""
-    translator, corpus = trainer.translator, trainer.corpus
-    set_weights(translator.model, trainer.best_weights)
-    sources, references = by_source(corpus.validation)
-    translations = translator.translate(sources)
-    record = Record(
-        config=trainer.config,
-        corpus=corpus.name,
-        corpus_digest=corpus.digest,
-        parameters=sum(weight.numel() for weight in trainer.best_weights.values()),
-        weights_sha256=save_translator(folder, translator, trainer.best_weights),
-        progress=_joined(parent.record.progress, trainer.progress) if parent else trainer.progress,
-        valid_bleu=course_bleu(translations, references, corpus.languages[1]).value,
-        validation=Outputs(translator.loss(trainer.validation), {"beam": translations}),
-    )
-    record.save(folder)
-    for checkpoint in storage.checkpoints(folder):
-        checkpoint.unlink()
-    return record
-
-
-def _joined(first: Progress, then: Progress) -> Progress:
-    end = first.curve[-1]
-    later = [
-        replace(
-            p,
-            update=end.update + p.update,
-            epoch=end.epoch + p.epoch,
-            seconds=end.seconds + p.seconds,
-        )
-        for p in then.curve[1:]
-    ]
-    return Progress(
-        first.updates + then.updates,
-        first.target_tokens + then.target_tokens,
-        first.train_seconds + then.train_seconds,
-        list(dict.fromkeys(first.hardware + then.hardware)),
-        first.curve + later,
-    )

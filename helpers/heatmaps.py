@@ -30,9 +30,9 @@ def plot_attention(
     return plot_alignments({"": alignment}, "What each output word attends to")
 
 
-def plot_alignments(alignments: Mapping[str, Alignment], title: str, columns: int = 2) -> Figure:
-    """Heat maps by their titles."""
-    columns = min(columns, len(alignments))
+def plot_alignments(alignments: Mapping[str, Alignment], title: str) -> Figure:
+    """Heat maps by their titles, two to a row."""
+    columns = min(2, len(alignments))
     rows = ceil(len(alignments) / columns)
     wide, tall = _panel_inches(list(alignments.values()), cell=0.22)
     figure, panels = subplots(title, (columns * wide + 1.6, rows * tall + 0.5), rows, columns)

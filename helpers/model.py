@@ -39,6 +39,14 @@ class Model(nn.Module, ABC, Generic[StateT]):
     def reorder(self, state: StateT, rows: Tensor) -> StateT:
         return type(state)(*(tensor.index_select(0, rows) for tensor in state))
 
+    def half_weights(self) -> dict[str, Tensor]:
+        """A copy of the weights as they are stored: in float16, and tied ones only once."""
+        return {name: w.detach().to("cpu", torch.float16) for name, w in self.named_parameters()}
+
+    def set_weights(self, weights: dict[str, Tensor]) -> None:
+        for name, parameter in self.named_parameters():
+            parameter.data.copy_(weights[name].view(parameter.shape))
+
 
 class ScaledEmbedding(nn.Embedding):
     """Stored small and read at unit variance, so that the output layer can share its matrix."""

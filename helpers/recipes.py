@@ -4,6 +4,7 @@ import torch
 from torch import nn
 
 from helpers.config import Config
+from helpers.ensemble import Ensemble
 from helpers.model import Model, ScaledEmbedding
 from helpers.rnnsearch import Attention, GatedUnit, Seq2Seq
 from helpers.transformer import Transformer
@@ -42,6 +43,9 @@ def initialise_as_torch(model: Seq2Seq) -> None:
 
 def build_model(config: Config, source_vocabulary: int, target_vocabulary: int) -> Model:
     """A new model on the CPU, for vocabularies of the given sizes."""
+    if config.members:
+        sizes = source_vocabulary, target_vocabulary
+        return Ensemble(*(build_model(member, *sizes) for member in config.members))
     build = _transformer if config.architecture == "transformer" else _rnnsearch
     return build(config, source_vocabulary, target_vocabulary)
 

@@ -12,7 +12,8 @@ from helpers import storage
 from helpers.agreement import agreement
 from helpers.corpus import Corpus, by_source, load_multi30k
 from helpers.decoding import beam_widths, unknown_words
-from helpers.experiments import finished, train
+from helpers.experiments import finished, run
+from helpers.fitting import train
 from helpers.metrics import sacre_bleu
 from helpers.records import VOCABULARIES, WEIGHTS, Excerpt, Outputs, Run, load
 from helpers.systems import System
@@ -23,11 +24,15 @@ def record(systems: Mapping[str, System], results: Path, runs: Path) -> dict[str
     corpora = {name: system.load_corpus() for name, system in systems.items()}
     folders = {False: results, True: results / "ablations"}
     jobs = joblib.Parallel(n_jobs=min(len(systems), joblib.cpu_count(only_physical_cores=True)))
-    done = jobs(
-        joblib.delayed(_record)(system, corpora[name], folders[system.ablation] / name, runs)
-        for name, system in systems.items()
-    )
-    return dict(zip(systems, done, strict=True))
+    done: dict[str, Run] = {}
+    for ensembles in False, True:  # members first
+        turn = {n: s for n, s in systems.items() if bool(s.config.members) == ensembles}
+        made = jobs(
+            joblib.delayed(_record)(system, corpora[name], folders[system.ablation] / name, runs)
+            for name, system in turn.items()
+        )
+        done.update(zip(turn, made, strict=True))
+    return done
 
 
 def _record(system: System, corpus: Corpus, folder: Path, runs: Path) -> Run:
@@ -35,27 +40,27 @@ def _record(system: System, corpus: Corpus, folder: Path, runs: Path) -> Run:
     if known := finished(folder, key):
         return known
     torch.set_num_threads(1)  # whatever the list: the thread count changes the rounding
-    run = finished(runs / key, key) or train(system.config, corpus, runs)
-    scored = run.record
+    make = run if system.config.members else train
+    made = finished(runs / key, key) or make(system.config, corpus, runs=runs)
+    scored = made.record
     if not system.ablation:
-        test = run.test_outputs(corpus)
+        test = made.test_outputs(corpus)
         scored = replace(scored, test=test, excerpt=excerpt(corpus, scored.validation, test))
     with storage.writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
     if system.with_weights:
         for name in VOCABULARIES, WEIGHTS:
-            storage.write(folder / name, (run.folder / name).read_bytes())
+            storage.write(folder / name, (made.folder / name).read_bytes())
     scored.save(folder)
-    return replace(run, folder=folder, record=scored)
+    return replace(made, folder=folder, record=scored)
 
 
 def record_measurements(results: Path) -> None:
     """The searches of `rnnsearch` and the word alignments that the notebook's experiments read."""
     torch.set_num_threads(1)  # the searches are timed
-    corpus, run = load_multi30k(), load("rnnsearch")
-    beam_widths(run, corpus, runs=results)
-    unknown_words(run, corpus, runs=results)
-    agreement(run, corpus, runs=results)
+    corpus, rnnsearch = load_multi30k(), load("rnnsearch")
+    for measure in beam_widths, unknown_words, agreement:
+        measure(rnnsearch, corpus, runs=results)
 
 
 def excerpt(corpus: Corpus, validation: Outputs, test: Outputs, seed: int = 0) -> Excerpt:

@@ -11,15 +11,14 @@ from typing import Any, Self
 import pydantic
 import safetensors.torch
 import torch
-from torch import Tensor
 
 from helpers import storage
 from helpers.config import Config
 from helpers.corpus import Corpus, by_source
+from helpers.ensemble import as_one
 from helpers.errors import UserError
 from helpers.hardware import default_device
 from helpers.metrics import Score
-from helpers.model import Model
 from helpers.paths import RESULTS
 from helpers.recipes import build_model
 from helpers.subwords import Subwords
@@ -103,6 +102,8 @@ class Run:
     def translator(self) -> Translator:
         """The saved half-precision weights, in a float32 model on the best device."""
         if not (self.folder / WEIGHTS).exists():
+            if self.record.config.members:
+                return self._from_members()
             raise UserError(
                 f"There is no {self.folder / WEIGHTS}: this run is stored without weights. Train "
                 "it again (retrain=True, or train --retrain), and use the new run."
@@ -111,14 +112,27 @@ class Run:
         with storage.reading(self.folder / VOCABULARIES), torch.random.fork_rng(devices=[]):
             source, target = _read_vocabularies(self.folder / VOCABULARIES)
             model = build_model(self.record.config, len(source), len(target))
-            set_weights(model, safetensors.torch.load_file(self.folder / WEIGHTS))
+            model.set_weights(safetensors.torch.load_file(self.folder / WEIGHTS))
         return Translator(model.to(default_device()).eval(), source, target)
+
+    def _from_members(self) -> Translator:
+        """A recorded ensemble has no weights of its own, so that none are stored twice."""
+        folders = (path.parent for path in self.folder.parent.rglob(WEIGHTS))
+        beside = {run.record.key: run for run in map(load, folders)}
+        keys = [member.key(self.record.corpus_digest) for member in self.record.config.members]
+        with storage.reading(self.folder, "It needs its members' folders beside it, unchanged."):
+            translator = as_one([beside[key].translator for key in keys])
+            self._check(safetensors.torch.save(translator.model.half_weights()))
+        return translator
 
     def check_weights(self) -> None:
         if (path := self.folder / WEIGHTS).exists():
             with storage.reading(path):
-                if hashlib.sha256(path.read_bytes()).hexdigest() != self.record.weights_sha256:
-                    raise ValueError(f"not the checksum in {RECORD}")
+                self._check(path.read_bytes())
+
+    def _check(self, weights: bytes) -> None:
+        if hashlib.sha256(weights).hexdigest() != self.record.weights_sha256:
+            raise ValueError(f"not the checksum in {RECORD}")
 
     def check_corpus(self, corpus: Corpus) -> None:
         if corpus.digest != self.record.corpus_digest:
@@ -138,14 +152,8 @@ class Run:
         return Outputs(translator.loss(translator.encode(corpus.test)), translations)
 
 
-def set_weights(model: Model, weights: dict[str, Tensor]) -> None:
-    """Load weights that are stored by parameter, so with tied ones only once."""
-    for name, parameter in model.named_parameters():
-        parameter.data.copy_(weights[name].view(parameter.shape))
-
-
-def save_translator(folder: Path, translator: Translator, weights: dict[str, Tensor]) -> str:
-    """Store the vocabularies and `weights`, and give the weights' checksum."""
+def save_translator(folder: Path, translator: Translator) -> str:
+    """Store the vocabularies and the weights, and give the weights' checksum."""
     stored: dict[str, object] = {}
     for side, vocabulary in ("source", translator.source), ("target", translator.target):
         if isinstance(vocabulary, Subwords):
@@ -153,7 +161,7 @@ def save_translator(folder: Path, translator: Translator, weights: dict[str, Ten
         else:
             stored[side] = {"language": vocabulary.language, "spellings": vocabulary.spellings}
     storage.write_json(folder / VOCABULARIES, stored)
-    data = safetensors.torch.save(weights)
+    data = safetensors.torch.save(translator.model.half_weights())
     storage.write(folder / WEIGHTS, data)
     return hashlib.sha256(data).hexdigest()
 

@@ -25,11 +25,7 @@ def length_limits(source: Tensor) -> Tensor:
 
 @torch.inference_mode()
 def beam_search(
-    model: Model,
-    source: Tensor,
-    width: int = 5,
-    allow_unk: bool = False,
-    limits: Tensor | None = None,
+    model: Model, source: Tensor, width: int = 5, allow_unk: bool = False
 ) -> list[list[Hypothesis]]:
     """Each source [S, B] sentence's finished hypotheses, best mean log-probability first.
 
@@ -37,7 +33,7 @@ def beam_search(
     Width 1 is therefore greedy search. Only live hypotheses go through the model.
     """
     B, K = source.shape[1], width
-    limits = length_limits(source) if limits is None else limits
+    limits = length_limits(source)
     banned = [PAD, SOS] if allow_unk else [PAD, SOS, UNK]
     finished: list[list[Hypothesis]] = [[] for _ in range(B)]
     places = source.new_full((B,), K)  # not yet taken by a finished hypothesis

@@ -44,6 +44,8 @@ class Study:
 
     def compare(self, *variants: Config, seeds: int = 1) -> pd.DataFrame:
         """A row for the base, with its three seeds, and one for each variant, with `seeds`."""
+        if any(variant.members for variant in variants):
+            raise UserError("A study compares single models, and not ensembles.")
         if seeds < 1:
             raise UserError(f"A variant needs at least one seed, not {seeds}.")
         groups = {config: seeded(config, seeds) for config in (self.base, *variants)}
@@ -64,10 +66,11 @@ class Study:
         """`compare` for all finished runs, yours too, with the base's corpus and updates."""
         groups = defaultdict(list, {self.base: seeded(self.base, SEEDS)})
         for record in map(Record.load, stored(Path(self.runs))):
+            if record.config.members or record.progress.updates != self.base.max_updates:
+                continue
             config, variant = record.config, replace(record.config, seed=self.base.seed)
             if (
-                record.progress.updates == self.base.max_updates
-                and variant != self.base
+                variant != self.base
                 and config not in groups.get(variant, [])
                 and known(config, self.corpus, self.runs)
             ):

@@ -9,7 +9,7 @@ import torch
 from helpers.batching import Example, epoch_batches
 from helpers.config import Config
 from helpers.corpus import Corpus
-from helpers.experiments import new_translator
+from helpers.fitting import new_trainer
 from helpers.hardware import keep_freed_memory
 from helpers.training import Trainer
 
@@ -28,12 +28,12 @@ def typical_batches(
 
 def seconds_per_update(config: Config, corpus: Corpus, count: int = 5) -> float:
     """The mean over `count` typical batches, after a round on them that warms the device up."""
-    return _pace(Trainer(config, new_translator(config, corpus), corpus), count)
+    return _pace(new_trainer(config, corpus), count)
 
 
 def training_minutes(config: Config, corpus: Corpus) -> float:
     """Roughly how long all of a run's updates take here. Validation comes on top."""
-    trainer = Trainer(config, new_translator(config, corpus), corpus)
+    trainer = new_trainer(config, corpus)
     return trainer.total_updates * _pace(trainer, count=3) / 60
 
 

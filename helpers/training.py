@@ -49,6 +49,8 @@ class Progress:
 
     @property
     def best(self) -> Point:
+        if not self.curve:
+            raise UserError("An ensemble has no training curve. Use its members' runs instead.")
         return min(self.curve, key=lambda point: point.valid_loss)
 
 
@@ -172,10 +174,7 @@ class Trainer:
         )
         progress.curve.append(point)
         if progress.best is point:
-            self.best_weights = {
-                name: weight.detach().to("cpu", torch.float16)
-                for name, weight in self.model.named_parameters()
-            }
+            self.best_weights = self.model.half_weights()
         return point
 
     def _diverged(self, symptom: str) -> UserError:

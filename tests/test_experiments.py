@@ -45,7 +45,7 @@ def test_a_known_run_loads_and_retrain_trains_it_to_the_same_result(either, corp
 def test_every_setting_and_the_corpus_change_the_key(quick, corpus):
     base = replace(quick, tie_weights=False, subwords=9)
     keys = [base.key(corpus.digest)]
-    for name in {setting.name for setting in fields(Config)} - {"checkpoint_seconds"}:
+    for name in {setting.name for setting in fields(Config)} - {"checkpoint_seconds", "members"}:
         old = getattr(base, name)
         new = OTHER_VALUES.get(name) or (not old if isinstance(old, bool) else old + 1)
         keys.append(replace(base, **{name: new}).key(corpus.digest))

@@ -7,7 +7,7 @@ import pytest
 from helpers import UserError, plot_attention, plot_layers, translate_sentence
 from helpers.alignment import readers
 from helpers.batching import collate
-from helpers.experiments import new_translator
+from helpers.fitting import new_translator
 from helpers.text import SOS
 
 SENTENCE = "Eine Frau hebt einen großen Stein auf."

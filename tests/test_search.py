@@ -1,4 +1,5 @@
 from itertools import product
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -28,7 +29,8 @@ def sources():
 def test_wide_beam_equals_exhaustive_search(model, sources, allow_unk):
     words = [*range(4, 9), *[UNK] * allow_unk]
     everything = [[*ids, EOS] for n in range(4) for ids in product(words, repeat=n)]
-    [found] = beam_search(model, pad(sources[:1]), 300, allow_unk, limits=torch.tensor([4]))
+    with patch("helpers.search.length_limits", return_value=torch.tensor([4])):
+        [found] = beam_search(model, pad(sources[:1]), 300, allow_unk)
     assert sorted(hypothesis.ids for hypothesis in found) == sorted(everything)
     assert found[0].ids == max(everything, key=lambda ids: score(model, sources[0], ids) / len(ids))
 

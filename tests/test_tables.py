@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from helpers import Corpus, Pair, analysis, report, survey
-from helpers.experiments import new_translator
+from helpers.fitting import new_translator
 from helpers.records import Outputs
 
 CASES = [

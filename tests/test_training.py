@@ -9,14 +9,10 @@ from torch.nn import functional as F
 from helpers import PAPER, UserError, run, training
 from helpers.batching import collate
 from helpers.demo import demo_sentences
-from helpers.experiments import new_translator
+from helpers.fitting import new_trainer, new_translator
 from helpers.hardware import resolve_precision
 from helpers.text import PAD, tokenize
-from helpers.training import Trainer, plateaus
-
-
-def trainer_for(config, corpus):
-    return Trainer(config, new_translator(config, corpus), corpus)
+from helpers.training import plateaus
 
 
 def fit(trainer):
@@ -35,7 +31,7 @@ def script_validation_losses(monkeypatch, trainer, losses):
 
 
 def test_both_curves_are_plain_cross_entropy_given_the_true_prefix(either, corpus):
-    trainer = trainer_for(replace(either, dropout=0.5, label_smoothing=0.3), corpus)
+    trainer = new_trainer(replace(either, dropout=0.5, label_smoothing=0.3), corpus)
     last = fit(trainer).curve[-1]
     for pairs, reported in (corpus.train, last.train_loss), (corpus.validation, last.valid_loss):
         source, target = collate(trainer.translator.encode(pairs))
@@ -58,7 +54,7 @@ def test_evaluation_is_the_same_at_any_batch_size_and_has_no_dropout(config, cor
 
 
 def test_curves_have_several_points_an_epoch_and_tokens_exclude_padding(quick, corpus):
-    trainer = trainer_for(quick, corpus)
+    trainer = new_trainer(quick, corpus)
     progress = fit(trainer)
     assert [point.update for point in progress.curve] == [0, 3, 5, 8, 10, 13, 15, 18, 20]
     assert [p.update for p in progress.curve if p.greedy_bleu is not None] == [10, 20]
@@ -68,7 +64,7 @@ def test_curves_have_several_points_an_epoch_and_tokens_exclude_padding(quick, c
 
 def test_an_update_is_the_clipped_summed_cost_under_adadelta(corpus):
     config = replace(PAPER, embedding_dim=8, hidden_dim=8, maxout_dim=8, precision="fp32")
-    trainer, twin = trainer_for(config, corpus), new_translator(config, corpus).model
+    trainer, twin = new_trainer(config, corpus), new_translator(config, corpus).model
     optimizer = torch.optim.Adadelta(twin.parameters(), rho=0.95, eps=1e-6)
     for batch in trainer.examples[:80], trainer.examples[80:]:
         trainer.update(batch)
@@ -83,7 +79,7 @@ def test_an_update_is_the_clipped_summed_cost_under_adadelta(corpus):
 
 @pytest.mark.parametrize("reshuffle", [False, True])
 def test_the_paper_shuffles_once_and_the_modern_recipe_every_epoch(quick, corpus, reshuffle):
-    trainer, seen = trainer_for(replace(quick, reshuffle=reshuffle), corpus), []
+    trainer, seen = new_trainer(replace(quick, reshuffle=reshuffle), corpus), []
     update = trainer.update
     trainer.update = lambda batch: (seen.append(batch), update(batch))
     fit(trainer)
@@ -92,7 +88,7 @@ def test_the_paper_shuffles_once_and_the_modern_recipe_every_epoch(quick, corpus
 
 def test_two_way_epochs_show_each_pair_both_ways_and_later_ones_forwards(quick, corpus):
     config = replace(quick, subwords=200, two_way_epochs=2, epochs=3)
-    trainer, seen = trainer_for(config, corpus), []
+    trainer, seen = new_trainer(config, corpus), []
     update = trainer.update
     trainer.update = lambda batch: (seen.extend(batch), update(batch))
     fit(trainer)
@@ -107,12 +103,12 @@ def test_two_way_epochs_show_each_pair_both_ways_and_later_ones_forwards(quick, 
 def test_consistency_matters_only_where_dropout_makes_the_passes_differ(quick, corpus, dropout):
     config = replace(quick, dropout=dropout, optimizer="adadelta", learning_rate=1, max_updates=5)
     weights = 1e-9 if dropout else 0, 3
-    losses = [fit(trainer_for(replace(config, consistency=w), corpus)).best for w in weights]
+    losses = [fit(new_trainer(replace(config, consistency=w), corpus)).best for w in weights]
     assert (abs(losses[0].valid_loss - losses[1].valid_loss) < 1e-5) == (dropout == 0)
 
 
 def test_rate_warms_up_and_then_falls_linearly(quick, corpus):
-    trainer = trainer_for(
+    trainer = new_trainer(
         replace(quick, learning_rate=0.006, warmup_updates=2, max_updates=5), corpus
     )
     rates = []
@@ -138,7 +134,7 @@ def test_a_plateau_halves_the_rate_then_stops_the_run_and_the_best_is_kept(
     quick, corpus, monkeypatch
 ):
     settings = {"schedule": "plateau", "patience": 3, "epochs": 9, "validations_per_epoch": 1}
-    trainer = trainer_for(replace(quick, **settings), corpus)
+    trainer = new_trainer(replace(quick, **settings), corpus)
     script_validation_losses(monkeypatch, trainer, [5, 4, 3, 3.5, 3.2, 3.1, 1])
     for _ in range(20):
         trainer.step()
@@ -159,7 +155,7 @@ def test_fp16_scales_the_loss_and_unscales_before_clipping(quick, corpus):
     steps = {}
     for precision in "fp32", "fp16":
         settings = {"optimizer": "adadelta", "learning_rate": 1, "clip_norm": 0.01, "dropout": 0}
-        trainer = trainer_for(replace(quick, precision=precision, **settings), corpus)
+        trainer = new_trainer(replace(quick, precision=precision, **settings), corpus)
         before = trainer.model.decoder.output.Wo.bias.detach().clone()
         trainer.update(trainer.examples[:16])
         steps[precision] = trainer.model.decoder.output.Wo.bias.detach() - before
@@ -168,7 +164,7 @@ def test_fp16_scales_the_loss_and_unscales_before_clipping(quick, corpus):
 
 
 def test_fp16_recovers_from_an_overflowing_scale(either, corpus):
-    trainer = trainer_for(replace(either, precision="fp16", reduction="sum"), corpus)
+    trainer = new_trainer(replace(either, precision="fp16", reduction="sum"), corpus)
     progress = fit(trainer)
     assert trainer.scaler.get_scale() < 2**16
     assert progress.best.valid_loss < progress.curve[0].valid_loss
@@ -197,7 +193,7 @@ def test_a_diverging_run_stops_with_advice_and_is_not_recorded(quick, corpus, tm
 
 
 def test_one_bad_batch_is_skipped_and_a_row_of_them_stops_the_run(quick, corpus, monkeypatch):
-    trainer = trainer_for(replace(quick, epochs=9), corpus)
+    trainer = new_trainer(replace(quick, epochs=9), corpus)
     with monkeypatch.context() as patch:
         patch.setattr(training, "cross_entropy", lambda logits, *_: logits.sum() * math.nan)
         trainer.step()
