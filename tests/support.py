@@ -49,9 +49,12 @@ def shown(kind, path=NOTEBOOK):
     return [output.data[kind] for output in outputs(path) if kind in output.get("data", {})]
 
 
+def plain_text(output):
+    return output.text if output.output_type == "stream" else output.data["text/plain"]
+
+
 def printed(path=NOTEBOOK):
-    streams = [output.text for output in outputs(path) if output.output_type == "stream"]
-    return "\n".join(streams + shown("text/plain", path))
+    return "\n".join(map(plain_text, outputs(path)))
 
 
 def assert_clean(path):

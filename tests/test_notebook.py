@@ -9,7 +9,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from support import ROOT, assert_clean, cells, printed, shown
+from support import ROOT, assert_clean, cells, plain_text, printed, shown
 
 from helpers import Config, UserError
 from helpers.notebook import DEMO_SKIPPED, execute
@@ -86,11 +86,40 @@ def test_markdown_survives_githubs_renderer():
         assert not re.search(r"<\w+>|\\operatorname", re.sub(r"`[^`]*`", "", cell.source))
 
 
-def test_scores_in_the_prose_stand_in_an_output():
-    prose = [c.source for c in cells("markdown") if "recorded" in c.metadata.get("tags", [])]
-    prose += [(ROOT / name).read_text() for name in ("README.md", "docs/results.md")]
-    decimal = r"(?<![\w.])(?<!Python )(?<!torch )(?<!BY )\d+\.\d+"
-    assert set(re.findall(decimal, " ".join(prose))) <= set(re.findall(decimal, printed()))
+def decimals(text):
+    return set(re.findall(r"(?<![\w.])(?<!Python )(?<!torch )(?<!BY )\d+\.\d+", text))
+
+
+def findings():
+    """Each text on recorded runs that follows code, with what that code shows."""
+    above, found = "", []
+    for cell in nbformat.read(NOTEBOOK, as_version=4).cells:
+        if cell.cell_type == "code":
+            above += "\n".join([cell.source, *map(plain_text, cell.outputs)])
+        elif above and "recorded" in cell.metadata.get("tags", []):
+            found.append((cell.source, above))
+            above = ""
+    return found
+
+
+def test_a_findings_numbers_stand_in_the_output_above_it():
+    assert len(findings()) > 20
+    for text, above in findings():
+        assert decimals(text) <= decimals(above), text
+
+
+def test_every_other_score_repeats_a_finding_or_the_summary():
+    [summary] = [text for text in shown("text/plain") if "training, min" in text]
+    checked = [text for text, _ in findings()]
+    [first, *_, last] = [
+        c.source for c in cells("markdown") if "recorded" in c.metadata.get("tags", [])
+    ]
+    pages = [(ROOT / name).read_text() for name in ("README.md", "docs/results.md")]
+    assert decimals(" ".join([first, last, *pages])) <= decimals(" ".join([summary, *checked]))
+    rows = re.findall(r"^\| `(\S+)` \|.*\| (\S+) \| (\S+) \|$", pages[0], re.MULTILINE)
+    assert len(rows) > 3
+    for name, course, sacre in rows:
+        assert re.search(rf"^ *{name} +{course} \[.*?\] +{sacre} \[", summary, re.MULTILINE)
 
 
 def test_the_docs_describe_every_setting():
