@@ -29,6 +29,7 @@ submission: .venv/ready
 	cp -R $(HANDED_IN) build/$(NAME)
 	find build/$(NAME) -name __pycache__ -prune -exec rm -r {} +
 	$(BIN)/python -m nbconvert --log-level ERROR --to html build/$(NAME)/$(NAME).ipynb
+	echo '<style>pre { font-family: monospace !important }</style>' >> build/$(NAME)/$(NAME).html
 	$(BIN)/python -m zipfile --create build/$(NAME).zip build/$(NAME)
 
 # Colab's packages, and a folder with only the notebook and the zip. The last two lines show

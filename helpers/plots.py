@@ -123,7 +123,7 @@ def plot_forest(table: pd.DataFrame) -> Figure:
     """From `Study.compare` or `Study.everything`, whose first row is the base."""
     base, variants = table.iloc[0], table.iloc[1:].sort_values("course BLEU")
     title = f"Every variant against the base ({base['course BLEU']:.1f}), with paired 95% intervals"
-    figure, [axes] = subplots(title, (9, 1.6 + 0.3 * len(variants)))
+    figure, [axes] = subplots(title, (10, 1.6 + 0.3 * len(variants)))
     spread = base["base's seed spread"]
     axes.axvspan(-spread, spread, color="grey", alpha=0.2, label="Within the base's seed spread")
     axes.axvline(0, color="black", linewidth=0.8)
@@ -133,6 +133,8 @@ def plot_forest(table: pd.DataFrame) -> Figure:
         axes.plot([change.low, change.high], [row, row], color=colour)
         axes.plot(change.value, row, "o", color=colour)
     axes.set_yticks(range(len(variants)), [fill(name, 45) for name in variants.variant])
+    values = [str(change) for change in variants["change from the base"]]
+    axes.secondary_yaxis("right").set_yticks(range(len(variants)), values)
     axes.set(xlabel="Change in validation course BLEU; grey is no difference")
     axes.legend(loc="upper left")
     return figure

@@ -10,6 +10,8 @@ import pandas as pd
 from IPython.display import Image, Markdown, display
 from matplotlib.figure import Figure
 
+from helpers.metrics import Score
+
 FIGURES = Path("figures")
 
 
@@ -25,16 +27,23 @@ def _show_rows(rows: list[str], plain: str) -> None:
 
 
 def _format(value: object) -> str:
+    if isinstance(value, Score):
+        return str(value).replace(" ", "\N{NO-BREAK SPACE}")
     if isinstance(value, float):
         return f"{value:.1f}"
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
 def show_table(table: pd.DataFrame) -> None:
-    text = table.map(_format)
+    """A column named "origin" is long and repeats itself, so it becomes a note below."""
+    text = table.drop(columns="origin", errors="ignore").map(_format)
     rows = ["".join(_left("th", name) for name in text.columns)]
     rows += ["".join(_left("td", cell) for cell in row) for row in text.to_numpy()]
     _show_rows(rows, text.to_string(index=False))
+    if "origin" in table:
+        groups = text.iloc[:, 0].groupby(table.origin, sort=False)
+        for origin, names in groups:
+            print(f"{origin}: {', '.join(names) if len(groups) > 1 else 'every row'}")
 
 
 def show_examples(examples: pd.DataFrame, notes: Mapping[str, str] | None = None) -> None:

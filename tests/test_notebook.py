@@ -119,7 +119,7 @@ def test_every_other_score_repeats_a_finding_or_the_summary():
     rows = re.findall(r"^\| `(\S+)` \|.*\| (\S+) \| (\S+) \|$", pages[0], re.MULTILINE)
     assert len(rows) > 3
     for name, course, sacre in rows:
-        assert re.search(rf"^ *{name} +{course} \[.*?\] +{sacre} \[", summary, re.MULTILINE)
+        assert re.search(rf"^ *{name} +{course}\s\[.*?\] +{sacre}\s\[", summary, re.MULTILINE)
 
 
 def test_the_docs_describe_every_setting():

@@ -66,3 +66,9 @@ def test_text_stays_text_and_a_note_shows_only_with_its_translation(test, monkey
     assert "&lt;b&gt;" in shown[0]
     assert "&lt;unk&gt; &amp; co" in shown[0]
     assert ["Comment" in table for table in shown[1:]] == [False, True]
+
+
+def test_origins_stand_once_below_their_table(monkeypatch, capsys):
+    monkeypatch.setattr(report, "display", lambda data, raw: print(data["text/plain"].split()))
+    report.show_table(pd.DataFrame({"width": [1, 2, 3], "origin": ["Old", "New", "Old"]}))
+    assert capsys.readouterr().out == "['width', '1', '2', '3']\nOld: 1, 3\nNew: 2\n"
