@@ -22,7 +22,10 @@ def resolve_precision(precision: Precision, device: torch.device) -> Precision:
         # Not `is_bf16_supported()`: that says yes on a T4 (7.5), which only emulates bf16.
         major, _ = torch.cuda.get_device_capability(device)
         return "bf16" if major >= 8 else "fp16" if major == 7 else "fp32"
-    return "bf16" if torch.cpu.get_capabilities().get("avx512_bf16") else "fp32"
+    cpu = torch.cpu.get_capabilities()
+    # Intel's cores also have avx512_bf16, but without AMX it is slower than their float32.
+    fast = "amx_bf16" if "Intel" in cpu.get("cpu_name", "") else "avx512_bf16"
+    return "bf16" if cpu.get(fast) else "fp32"
 
 
 def describe(device: torch.device, precision: str) -> str:

@@ -180,8 +180,16 @@ def test_a_t4_gets_fp16_though_it_claims_bf16(monkeypatch, capability, expected)
     assert resolve_precision("fp32", torch.device("cuda")) == "fp32"
 
 
-@pytest.mark.parametrize(("flags", "expected"), [({"avx512_bf16": True}, "bf16"), ({}, "fp32")])
-def test_a_cpu_gets_bf16_only_if_native(monkeypatch, flags, expected):
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ({}, "fp32"),
+        ({"cpu_name": "AMD EPYC", "avx512_bf16": True}, "bf16"),
+        ({"cpu_name": "Intel Xeon", "avx512_bf16": True}, "fp32"),
+        ({"cpu_name": "Intel Xeon", "avx512_bf16": True, "amx_bf16": True}, "bf16"),
+    ],
+)
+def test_a_cpu_gets_bf16_only_where_it_is_faster(monkeypatch, flags, expected):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: flags)
     assert resolve_precision("auto", torch.device("cpu")) == expected
 
