@@ -21,8 +21,8 @@ from helpers.recording import record, record_measurements
 from helpers.records import load
 from helpers.systems import SYSTEMS, System
 
-EXPERIMENTS = {name: System(config, ablation=True) for name, config in ABLATIONS.items()} | {
-    name.lower(): System(config, lengths.load_joined, ablation=True)
+EXPERIMENTS = {name: System(config, group="ablations") for name, config in ABLATIONS.items()} | {
+    name.lower(): System(config, lengths.load_joined, group="ablations")
     for name, config in lengths.configs().items()
 }
 STARTING_POINTS = SYSTEMS | EXPERIMENTS

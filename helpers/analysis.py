@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from spacy.lang.en.stop_words import STOP_WORDS
 
-from helpers.corpus import Corpus
+from helpers.corpus import Corpus, by_source
 from helpers.metrics import chrf, course_bleu, course_bleu_gain, course_tokens, sacre_bleu
 from helpers.records import Excerpt, Outputs, Run
 from helpers.text import SPECIALS, UNK, normalise
@@ -72,15 +73,25 @@ def summary(runs: Mapping[str, Run], corpus: Corpus) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def gains(runs: Mapping[str, Run], corpus: Corpus) -> pd.DataFrame:
-    """What each system gains on the test split over the one before it."""
-    references = [pair.target for pair in corpus.test]
-    texts = {name: run.test_outputs(corpus).translations["beam"] for name, run in runs.items()}
-    rows = [
-        (old, new, course_bleu_gain(texts[new], texts[old], references))
-        for old, new in pairwise(texts)
-    ]
-    return pd.DataFrame(rows, columns=["from", "to", "change in course BLEU"])
+def gains(
+    runs: Mapping[str, Run], corpus: Corpus, split: Literal["validation", "test"]
+) -> pd.DataFrame:
+    """Each system's scores on a split, and what it gains over the one before it."""
+    references = by_source(corpus.splits[split])[1]
+    outputs = (
+        run.test_outputs(corpus) if split == "test" else run.record.validation
+        for run in runs.values()
+    )
+    texts = [output.translations["beam"] for output in outputs]
+    changes = [course_bleu_gain(new, old, references) for old, new in pairwise(texts)]
+    columns = {
+        "system": list(runs),
+        "parameters": [run.record.parameters for run in runs.values()],
+        "course BLEU": [course_bleu(each, references).value for each in texts],
+        "change from the row above": ["", *changes],
+        "sacreBLEU": [sacre_bleu(each, references).value for each in texts],
+    }
+    return pd.DataFrame(columns)
 
 
 def samples(excerpt: Excerpt) -> pd.DataFrame:

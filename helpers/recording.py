@@ -22,13 +22,12 @@ from helpers.systems import System
 def record(systems: Mapping[str, System], results: Path, runs: Path) -> dict[str, Run]:
     """Give each system a folder in `results`. Those that lack one are trained, one per core."""
     corpora = {name: system.load_corpus() for name, system in systems.items()}
-    folders = {False: results, True: results / "ablations"}
     jobs = joblib.Parallel(n_jobs=min(len(systems), joblib.cpu_count(only_physical_cores=True)))
     done: dict[str, Run] = {}
     for ensembles in False, True:  # members first
         turn = {n: s for n, s in systems.items() if bool(s.config.members) == ensembles}
         made = jobs(
-            joblib.delayed(_record)(system, corpora[name], folders[system.ablation] / name, runs)
+            joblib.delayed(_record)(system, corpora[name], results / system.group / name, runs)
             for name, system in turn.items()
         )
         done.update(zip(turn, made, strict=True))
@@ -43,7 +42,7 @@ def _record(system: System, corpus: Corpus, folder: Path, runs: Path) -> Run:
     make = run if system.config.members else train
     made = finished(runs / key, key) or make(system.config, corpus, runs=runs)
     scored = made.record
-    if not system.ablation:
+    if not system.group:
         test = made.test_outputs(corpus)
         scored = replace(scored, test=test, excerpt=excerpt(corpus, scored.validation, test))
     with storage.writing(folder):

@@ -117,7 +117,7 @@ class Run:
 
     def _from_members(self) -> Translator:
         """A recorded ensemble has no weights of its own, so that none are stored twice."""
-        folders = (path.parent for path in self.folder.parent.rglob(WEIGHTS))
+        folders = (folder for folder in stored(self.folder.parent) if (folder / WEIGHTS).exists())
         beside = {run.record.key: run for run in map(load, folders)}
         keys = [member.key(self.record.corpus_digest) for member in self.record.config.members]
         with storage.reading(self.folder, "It needs its members' folders beside it, unchanged."):

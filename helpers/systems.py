@@ -75,7 +75,7 @@ class System(NamedTuple):
     config: Config
     load_corpus: Callable[[], Corpus] = load_multi30k
     with_weights: bool = False  # in `results/`, where they take 2 MB per million parameters
-    ablation: bool = False  # kept in `results/ablations/`, and never scored on the test split
+    group: str = ""  # a folder in `results/`. Its runs are never scored on the test split
 
 
 SYSTEMS = {

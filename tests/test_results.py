@@ -20,12 +20,13 @@ def corpus(request, name):
 
 def test_results_holds_the_named_systems():
     assert sorted(recorded()) == sorted(SYSTEMS)
+    assert {path.name for path in RESULTS.glob("ablations/*")} == set(EXPERIMENTS)
     for name, system in SYSTEMS.items():
         assert load(name).record.config == system.config
         assert (recorded()[name] / "weights.safetensors").exists() == system.with_weights
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in RESULTS.glob("ablations/*")))
+@pytest.mark.parametrize("name", EXPERIMENTS)
 def test_each_recorded_experiment_is_named_and_has_no_weights_or_test_score(name, multi30k):
     folder, corpus = RESULTS / "ablations" / name, EXPERIMENTS[name].load_corpus()
     record = load(folder).record

@@ -19,7 +19,7 @@ def study(quick, corpus, tmp_path, monkeypatch):
     base = replace(quick, max_updates=4, validations_per_epoch=1)
     monkeypatch.setattr(records, "RESULTS", tmp_path / "results")
     for i, config in enumerate([*seeded(base, 3), replace(base, dropout=0.3)]):
-        system = System(config, lambda: corpus, ablation=True)
+        system = System(config, lambda: corpus, group="ablations")
         record({str(i): system}, records.RESULTS, tmp_path / "workers")
     return Study(base, corpus)
 
