@@ -10,12 +10,13 @@ from helpers.importing import load_corpus
 from helpers.recipes import build_model
 from helpers.records import Run, load
 from helpers.rnnsearch import Attention, Decoder, Encoder, Seq2Seq
-from helpers.systems import PAPER, RNNSEARCH, SPANISH, TRANSFORMER
+from helpers.systems import BEST, PAPER, RNNSEARCH, SPANISH, TRANSFORMER
 from helpers.tatoeba import load_tatoeba
 from helpers.text import Vocabulary
 from helpers.translator import Translator
 
 __all__ = [
+    "BEST",
     "PAPER",
     "RNNSEARCH",
     "SPANISH",

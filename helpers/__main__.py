@@ -19,13 +19,13 @@ from helpers.importing import load_corpus
 from helpers.paths import RESULTS, RUNS
 from helpers.recording import record, record_measurements
 from helpers.records import load
-from helpers.systems import SYSTEMS, System
+from helpers.systems import STEPS, SYSTEMS, System
 
 EXPERIMENTS = {name: System(config, group="ablations") for name, config in ABLATIONS.items()} | {
     name.lower(): System(config, lengths.load_joined, group="ablations")
     for name, config in lengths.configs().items()
 }
-STARTING_POINTS = SYSTEMS | EXPERIMENTS
+STARTING_POINTS = SYSTEMS | STEPS | EXPERIMENTS
 
 
 def notebook_command(args: argparse.Namespace) -> None:
@@ -86,6 +86,10 @@ def _corpus(args: argparse.Namespace) -> Corpus:
 
 def record_command(args: argparse.Namespace) -> None:
     systems = {name: _system(name) for name in args.names or STARTING_POINTS}
+    members = {member for system in systems.values() for member in system.config.members}
+    systems |= {
+        name: system for name, system in STARTING_POINTS.items() if system.config in members
+    }
     for name, result in record(systems, args.results, args.runs).items():
         print(f"{name}: {result}")
 
@@ -94,7 +98,7 @@ def _system(name: str) -> System:
     if name not in STARTING_POINTS:
         raise UserError(
             f"Unknown system {name!r}. The systems are: {', '.join(SYSTEMS)}. "
-            f"The ablations are: {', '.join(EXPERIMENTS)}."
+            f"The steps and ablations are: {', '.join(STEPS | EXPERIMENTS)}."
         )
     return STARTING_POINTS[name]
 
@@ -118,7 +122,7 @@ def _parser() -> argparse.ArgumentParser:
     translate = commands.add_parser("translate", help="translate text, one sentence a line")
     translate.set_defaults(command=translate_command)
     translate.add_argument("file", nargs="?", default="-", help="UTF-8 (default: standard input)")
-    translate.add_argument("--model", default="rnnsearch", metavar="NAME_OR_FOLDER")
+    translate.add_argument("--model", default="best", metavar="NAME_OR_FOLDER")
     translate.add_argument("--beam", type=int, default=5, metavar="K", help="1 is greedy")
 
     train = commands.add_parser("train", help="train, resume or load one run")

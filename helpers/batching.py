@@ -27,11 +27,6 @@ def chunks(examples: Sequence[Example], size: int) -> list[Sequence[Example]]:
     return [examples[start : start + size] for start in range(0, len(examples), size)]
 
 
-def half_reversed(examples: Sequence[Example], epoch: int) -> list[Example]:
-    """Every second example with its sides swapped. In the next epoch, the others are."""
-    return [(y, x) if (i + epoch) % 2 else (x, y) for i, (x, y) in enumerate(examples)]
-
-
 def sorted_batches(examples: Sequence[Example], size: int) -> list[Sequence[Example]]:
     """Batches by target length, then source length.
 

@@ -38,7 +38,6 @@ class Config:
     batch_size: PositiveInt = 80
     sort_pool: PositiveInt = 20
     reshuffle: bool = False
-    two_way_epochs: NonNegativeInt = 0
     # Model
     architecture: Literal["rnnsearch", "rnnencdec", "transformer"] = "rnnsearch"
     embedding_dim: PositiveInt = 620
@@ -81,8 +80,6 @@ class Config:
     def __post_init__(self) -> None:
         if self.members:
             self._check_ensemble()
-        if self.two_way_epochs and not self.subwords:
-            raise UserError("two_way_epochs needs subwords, which both languages share.")
         if self.architecture == "transformer":
             if self.embedding_dim % self.heads:
                 raise UserError(

@@ -34,10 +34,9 @@ def run(
             return found
     if config.members:
         member = partial(run, corpus=corpus, runs=runs, retrain=retrain)
-        members = [member(m, use_recorded=use_recorded) for m in config.members]
-        members = [  # some are recorded without their weights
-            m if (m.folder / WEIGHTS).exists() else member(m.record.config, use_recorded=False)
-            for m in members
+        members = [
+            member(m, use_recorded=use_recorded and has_weights(m, corpus, runs))
+            for m in config.members
         ]
         return combine(members, corpus, runs)
     return train(config, corpus, runs, _parent(config, runs))
@@ -61,6 +60,12 @@ def extend(
 def known(config: Config, corpus: Corpus, runs: str | Path) -> Run | None:
     """The finished run of `config` on `corpus`, if it is recorded or in `runs`."""
     return next(_known(config.key(corpus.digest), Path(runs)), None)
+
+
+def has_weights(config: Config, corpus: Corpus, runs: str | Path) -> bool:
+    """Some runs are recorded without theirs, and must be trained again to join an ensemble."""
+    found = known(config, corpus, runs)
+    return found is not None and (found.folder / WEIGHTS).exists()
 
 
 def finished(folder: Path, key: str) -> Run | None:

@@ -13,7 +13,7 @@ from helpers.ablations import SEEDS, VARIANTS, seeded
 from helpers.config import Config
 from helpers.corpus import Corpus, by_source
 from helpers.errors import UserError
-from helpers.experiments import known, run
+from helpers.experiments import has_weights, known, run
 from helpers.metrics import Score, course_bleus, interval
 from helpers.paths import RUNS
 from helpers.records import Record, Run, stored
@@ -23,7 +23,9 @@ from helpers.timing import training_minutes
 def run_all(configs: Mapping[str, Config], corpus: Corpus, runs: str | Path) -> dict[str, Run]:
     """Each configuration's run, by name. It first says how long the new ones will take."""
     if new := [name for name, config in configs.items() if not known(config, corpus, runs)]:
-        minutes = sum(training_minutes(configs[name], corpus) for name in new)
+        models = {model for name in new for model in configs[name].members or [configs[name]]}
+        untrained = (model for model in models if not has_weights(model, corpus, runs))
+        minutes = sum(training_minutes(model, corpus) for model in untrained)
         print(f"New to train, in about {max(1, minutes):.0f} min on this machine: {'; '.join(new)}")
     return {name: run(config, corpus, runs=runs) for name, config in configs.items()}
 

@@ -68,6 +68,20 @@ TRANSFORMER = replace(
 # RNNsearch on the Transformer's vocabulary, to tell architecture from vocabulary.
 RNNSEARCH_SUBWORDS = replace(RNNSEARCH, subwords=5000, max_length=100)
 
+# A consistency loss regularises in place of some of the dropout.
+RNNSEARCH_CONSISTENT = replace(RNNSEARCH_SUBWORDS, dropout=0.2, consistency=1.5)
+TRANSFORMER_SMALL = replace(
+    TRANSFORMER,
+    embedding_dim=160,
+    hidden_dim=384,
+    dropout=0.2,
+    consistency=1.5,
+    learning_rate=0.003,
+    epochs=40,
+)
+TWO_MODELS = Config(members=(RNNSEARCH_CONSISTENT, TRANSFORMER))
+BEST = Config(members=(*TWO_MODELS.members, TRANSFORMER_SMALL))
+
 SPANISH = replace(TRANSFORMER, batch_size=192, dropout=0.1, epochs=12)
 
 
@@ -84,5 +98,13 @@ SYSTEMS = {
     "rnnsearch": System(RNNSEARCH, with_weights=True),
     "rnnsearch-subwords": System(RNNSEARCH_SUBWORDS),
     "transformer": System(TRANSFORMER, with_weights=True),
+    "best": System(BEST),
     "spanish": System(SPANISH, load_tatoeba, with_weights=True),
+}
+
+# On the way to `best`.
+STEPS = {
+    "rnnsearch-consistent": System(RNNSEARCH_CONSISTENT, with_weights=True, group="steps"),
+    "transformer-small": System(TRANSFORMER_SMALL, with_weights=True, group="steps"),
+    "two-models": System(TWO_MODELS, group="steps"),
 }

@@ -12,7 +12,7 @@ from pydantic.dataclasses import dataclass
 from torch import Tensor
 
 from helpers import hardware
-from helpers.batching import Example, collate, epoch_batches, half_reversed
+from helpers.batching import Example, collate, epoch_batches
 from helpers.config import Config
 from helpers.corpus import Corpus, by_source
 from helpers.errors import UserError
@@ -114,10 +114,8 @@ class Trainer:
         epoch, position = divmod(progress.updates, self.epoch_updates)
         if position == 0 or not self._batches:
             shuffle = epoch if config.reshuffle else None
-            two_way = epoch < config.two_way_epochs
-            examples = half_reversed(self.examples, epoch) if two_way else self.examples
             self._batches = epoch_batches(
-                examples, config.batch_size, config.sort_pool, config.seed, shuffle
+                self.examples, config.batch_size, config.sort_pool, config.seed, shuffle
             )
         self.update(self._batches[position])
         progress.train_seconds += time.perf_counter() - started

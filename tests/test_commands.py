@@ -44,7 +44,7 @@ def test_translate_works_offline_in_a_process_of_its_own():
     assert second.endswith("through the snow.")
 
 
-@pytest.mark.parametrize("model", ["rnnsearch", "transformer"])
+@pytest.mark.parametrize("model", ["rnnsearch", "best"])
 def test_how_the_text_was_saved_changes_nothing(command, model):
     messy = unicodedata.normalize("NFD", GERMAN).replace(" ", "\u00a0 ").replace("nn", "n\u00adn")
     Path("messy.txt").write_bytes(messy.replace("\n", "\r\n").encode("utf-8-sig"))
@@ -54,7 +54,7 @@ def test_how_the_text_was_saved_changes_nothing(command, model):
 
 
 def test_unknown_words_are_reported_beside_the_translation(command):
-    status, out, err = command("translate", stdin=b"Ein Hund.\nEin Quokka.")
+    status, out, err = command("translate", "--model=rnnsearch", stdin=b"Ein Hund.\nEin Quokka.")
     assert (status, len(out.splitlines())) == (0, 2)
     assert err == "Line 2: the model doesn't know quokka\n"
 

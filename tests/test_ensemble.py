@@ -9,7 +9,8 @@ import torch
 from conftest import CONFIGS
 from support import random_examples
 
-from helpers import Config, UserError, build_model, extend, load, records, run
+from helpers import Config, UserError, build_model, extend, load, records, run, study
+from helpers import __main__ as commands
 from helpers.batching import collate
 from helpers.config import with_settings
 from helpers.ensemble import as_one
@@ -94,6 +95,30 @@ def test_a_member_recorded_without_weights_is_trained(pair, corpus, tmp_path, mo
     run(pair, corpus)
     made = {config.key(corpus.digest) for config in (pair, pair.members[1])}
     assert {folder.name for folder in Path("runs").iterdir()} == made
+
+
+def test_the_wait_counts_each_untrained_member_once(pair, corpus, monkeypatch, capsys):
+    monkeypatch.setattr(study, "training_minutes", lambda config, corpus: 7)
+    run(pair.members[0], corpus)
+    done = study.run_all({"second": pair.members[1], "both": pair}, corpus, "runs")
+    assert "in about 7 min on this machine: second; both\n" in capsys.readouterr().out
+    assert done["both"].record.config == pair
+
+
+def test_recording_one_records_its_members_too(pair, corpus, tmp_path, monkeypatch):
+    systems = {
+        f"m{i}": System(m, lambda: corpus, True, "steps") for i, m in enumerate(pair.members)
+    }
+    systems |= {"both": System(pair, lambda: corpus), "other": System(Config(), lambda: corpus)}
+    monkeypatch.setattr(commands, "STARTING_POINTS", systems)
+    assert (
+        commands.main(
+            ["record", "both", f"--results={tmp_path}/results", f"--runs={tmp_path}/runs"]
+        )
+        == 0
+    )
+    assert {path.parent.name for path in Path("results").rglob("run.json")} == {"m0", "m1", "both"}
+    assert load("results/both").translator.translate([corpus.test[0].source])
 
 
 def test_settings_belong_to_the_members(pair, quick, corpus):

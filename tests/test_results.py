@@ -9,7 +9,7 @@ from helpers.corpus import MULTI30K_DIGEST, by_source
 from helpers.metrics import course_bleu
 from helpers.recording import excerpt
 from helpers.records import RESULTS, recorded
-from helpers.systems import SYSTEMS
+from helpers.systems import STEPS, SYSTEMS
 from helpers.tatoeba import DIGEST as TATOEBA_DIGEST
 
 
@@ -36,6 +36,14 @@ def test_each_recorded_experiment_is_named_and_has_no_weights_or_test_score(name
     assert (record.test, list(folder.iterdir())) == (None, [folder / "run.json"])
 
 
+def test_the_steps_to_best_are_recorded_with_no_test_score():
+    assert {path.name for path in RESULTS.glob("steps/*")} == set(STEPS)
+    for name, step in STEPS.items():
+        folder = RESULTS / "steps" / name
+        assert (load(folder).record.config, load(folder).record.test) == (step.config, None)
+        assert (folder / "weights.safetensors").exists() == step.with_weights
+
+
 def test_keys_never_change():
     """Users' runs are found by them."""
     assert SYSTEMS["paper"].config.key(MULTI30K_DIGEST) == "55144e79c84c"
@@ -55,7 +63,7 @@ def test_recorded_scores_follow_from_the_recorded_translations(name, corpus):
     assert excerpt(corpus, record.validation, record.test, seed=1).samples != again.samples
 
 
-@pytest.mark.parametrize("name", [name for name in SYSTEMS if SYSTEMS[name].with_weights])
+@pytest.mark.parametrize("name", ["best", *(n for n in SYSTEMS if SYSTEMS[n].with_weights)])
 def test_committed_weights_reproduce_the_recorded_score(name, corpus):
     translator, record = load(name).translator, load(name).record
     sources, references = by_source(corpus.validation)

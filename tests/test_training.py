@@ -86,19 +86,6 @@ def test_the_paper_shuffles_once_and_the_modern_recipe_every_epoch(quick, corpus
     assert (seen[:10] != seen[10:]) == reshuffle
 
 
-def test_two_way_epochs_show_each_pair_both_ways_and_later_ones_forwards(quick, corpus):
-    config = replace(quick, subwords=200, two_way_epochs=2, epochs=3)
-    trainer, seen = new_trainer(config, corpus), []
-    update = trainer.update
-    trainer.update = lambda batch: (seen.extend(batch), update(batch))
-    fit(trainer)
-    forwards = sorted(trainer.examples)
-    assert sorted(seen[:300]) == sorted(forwards + [(y, x) for x, y in forwards])
-    assert sorted(seen[300:]) == forwards
-    with pytest.raises(UserError, match="needs subwords"):
-        replace(config, subwords=None)
-
-
 @pytest.mark.parametrize("dropout", [0, 0.3])
 def test_consistency_matters_only_where_dropout_makes_the_passes_differ(quick, corpus, dropout):
     config = replace(quick, dropout=dropout, optimizer="adadelta", learning_rate=1, max_updates=5)
