@@ -2,8 +2,6 @@ PYTHON ?= python3
 COLAB_PYTHON ?= python3.13
 BIN := .venv/bin
 NAME := machine_translation
-HANDED_IN := $(NAME).ipynb README.md Makefile pyproject.toml requirements.txt constraints.txt \
-	helpers results figures docs tests benchmarks
 
 .PHONY: run test benchmark submission rehearsal
 
@@ -21,16 +19,11 @@ test: .venv/ready
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 benchmark: .venv/ready
+	$(BIN)/pip install --quiet -c constraints.txt ctranslate2
 	$(BIN)/python -m benchmarks.speed
 
 submission: .venv/ready
-	rm -rf build/$(NAME) build/$(NAME).zip
-	mkdir -p build/$(NAME)
-	cp -R $(HANDED_IN) build/$(NAME)
-	find build/$(NAME) -name __pycache__ -prune -exec rm -r {} +
-	$(BIN)/python -m nbconvert --log-level ERROR --to html build/$(NAME)/$(NAME).ipynb
-	echo '<style>pre { font-family: monospace !important }</style>' >> build/$(NAME)/$(NAME).html
-	$(BIN)/python -m zipfile --create build/$(NAME).zip build/$(NAME)
+	$(BIN)/python -m helpers submit
 
 # Colab's packages, and a folder with only the notebook and the zip. The last two lines show
 # what the notebook installed, and fail if it replaced anything.
@@ -46,5 +39,5 @@ rehearsal: submission
 
 .venv/ready: requirements.txt constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -r requirements.txt mypy nbconvert pytest pytest-xdist ruff
+	$(BIN)/pip install --quiet -c constraints.txt -r requirements.txt mypy pytest pytest-xdist ruff
 	touch $@

@@ -17,17 +17,15 @@ from typing import Any
 from unittest.mock import patch
 
 import torch
-from torch import Tensor, nn
-from torch.nn import functional as F
 from torch.utils.flop_counter import FlopCounterMode
 
+from benchmarks.engine import Engine
 from benchmarks.plain import Plain
-from helpers import RNNSEARCH, Config, Corpus, UserError, hardware, load_multi30k, run
+from helpers import RNNSEARCH, Config, Corpus, UserError, hardware, load, load_multi30k, run
 from helpers.batching import Example
-from helpers.fitting import new_trainer
-from helpers.model import Dropout
+from helpers.store.train import new_trainer
+from helpers.studies.timing import typical_batches
 from helpers.text import EOS, PAD
-from helpers.timing import typical_batches
 from helpers.training import Trainer
 
 CONFIG = replace(RNNSEARCH, batch_size=128, hidden_dim=512, precision="fp32")
@@ -61,13 +59,6 @@ def updates(update: Callable[[Batch], None], batches: list[Batch], *patches: Any
     return job
 
 
-def library_loss(logits: Tensor, gold: Tensor, smoothing: float, _: float) -> Tensor:
-    logits, gold = logits.flatten(0, 1), gold.flatten()
-    return F.cross_entropy(
-        logits, gold, ignore_index=PAD, reduction="sum", label_smoothing=smoothing
-    )
-
-
 def product_rate(device: torch.device, precision: str) -> float:
     """The machine's best FLOP/s over large square matrix products."""
     x = torch.randn(2048, 2048, device=device, dtype=hardware.DTYPES[precision])
@@ -93,14 +84,10 @@ def time_training(config: Config, corpus: Corpus, rounds: int, count: int = 3) -
     shuffled = typical_batches(trainer.examples, config.batch_size, 1, count)
     by_length = typical_batches(trainer.examples, config.batch_size, config.sort_pool, count)
     unfused = patch.object(trainer, "optimizer", torch.optim.AdamW(trainer.model.parameters()))
-    loss = patch("helpers.training.cross_entropy", library_loss)
-    dropout = patch.object(Dropout, "forward", nn.Dropout.forward)
     jobs = {
         "plain": updates(plain_update, shuffled),
         "+ sorted batches": updates(plain_update, by_length),
-        "+ work hoisted": updates(trainer.update, by_length, unfused, loss, dropout),
-        "+ fused optimiser": updates(trainer.update, by_length, loss, dropout),
-        "+ in-place loss": updates(trainer.update, by_length, dropout),
+        "+ work hoisted": updates(trainer.update, by_length, unfused),
         "fp32": updates(trainer.update, by_length),
     }
     precisions = dict.fromkeys(
@@ -157,6 +144,28 @@ def time_translation(config: Config, corpus: Corpus, rounds: int) -> dict[str, A
     }
 
 
+def time_engine(corpus: Corpus, rounds: int) -> dict[str, Any]:
+    """The recorded `transformer` on the validation split, beside CTranslate2 with its weights."""
+    ours, lines = load("transformer").translator, [pair.source for pair in corpus.validation]
+    sides: dict[str, Any] = {"ours": ours, "CTranslate2": Engine(ours)}
+    written: dict[tuple[str, int], list[str]] = {}
+
+    def job(name: str, beam: int) -> int:
+        written[name, beam] = sides[name].translate(lines, beam)
+        return len(lines)
+
+    jobs = {f"{name}, beam {beam}": partial(job, name, beam) for beam in (1, 5) for name in sides}
+    rates = race(jobs, rounds)
+    return {
+        "sentences_per_second": rates,
+        "times_its_time": {
+            b: rates[f"CTranslate2, beam {b}"] / rates[f"ours, beam {b}"] for b in (1, 5)
+        },
+        "same_greedy_output": sum(map(str.__eq__, *(written[name, 1] for name in sides)))
+        / len(lines),
+    }
+
+
 def peak_bytes() -> int:
     """This process's largest resident size, on Linux. `getrusage` would include its parent's."""
     status = Path("/proc/self/status").read_text()
@@ -170,20 +179,28 @@ def peak_gigabytes(config: Config, corpus: Corpus) -> float:
     return peak_bytes() / 1e9
 
 
+def _in_a_fresh_process(job: Callable[..., float], *arguments: object) -> float:
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as fresh:
+        return fresh.submit(job, *arguments).result()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3, choices=range(1, 10))
     parser.add_argument("--output", type=Path, help="also save the figures in this JSON file")
+    parser.add_argument("--only", choices=["peak_gigabytes", "engine", "training", "translation"])
     args, corpus = parser.parse_args(), load_multi30k()
-    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as fresh:
-        peak = fresh.submit(peak_gigabytes, CONFIG, corpus).result()
+    parts: dict[str, Callable[[], object]] = {
+        "peak_gigabytes": partial(_in_a_fresh_process, peak_gigabytes, CONFIG, corpus),
+        "engine": partial(time_engine, corpus, args.rounds),
+        "training": partial(time_training, CONFIG, corpus, args.rounds),
+        "translation": partial(time_translation, CONFIG, corpus, args.rounds),
+    }
     figures = {
         "hardware": hardware.describe(hardware.default_device(), "fp32"),
         "torch": torch.__version__,
         "rounds": args.rounds,
-        "peak_gigabytes": peak,
-        "training": time_training(CONFIG, corpus, args.rounds),
-        "translation": time_translation(CONFIG, corpus, args.rounds),
+        **{name: part() for name, part in parts.items() if args.only in (None, name)},
     }
     text = json.dumps(figures, indent=1)
     print(text)

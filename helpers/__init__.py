@@ -1,45 +1,63 @@
-"""Translation with attention. These names are the public interface; the rest may change."""
+"""Translation with attention. docs/extending.md gives the way through the code.
 
-from helpers.alignment import translate_sentence
-from helpers.config import Config
-from helpers.corpus import Corpus, Pair, load_multi30k
-from helpers.errors import UserError
-from helpers.experiments import extend, run
-from helpers.heatmaps import plot_attention, plot_layers
-from helpers.importing import load_corpus
-from helpers.recipes import build_model
-from helpers.records import Run, load
-from helpers.rnnsearch import Attention, Decoder, Encoder, Seq2Seq
-from helpers.systems import BEST, PAPER, RNNSEARCH, SPANISH, TRANSFORMER
-from helpers.tatoeba import load_tatoeba
-from helpers.text import Vocabulary
-from helpers.translator import Translator
+These names are the public interface. Each is imported when first used, so that translating loads
+no plotting library, and the notebook can be set up before its packages are installed.
+"""
 
-__all__ = [
-    "BEST",
-    "PAPER",
-    "RNNSEARCH",
-    "SPANISH",
-    "TRANSFORMER",
-    "Attention",
-    "Config",
-    "Corpus",
-    "Decoder",
-    "Encoder",
-    "Pair",
-    "Run",
-    "Seq2Seq",
-    "Translator",
-    "UserError",
-    "Vocabulary",
-    "build_model",
-    "extend",
-    "load",
-    "load_corpus",
-    "load_multi30k",
-    "load_tatoeba",
-    "plot_attention",
-    "plot_layers",
-    "run",
-    "translate_sentence",
-]
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from helpers.store import released
+
+_PUBLIC = {
+    "config": "Config",
+    "errors": "UserError",
+    "text": "EOS PAD SOS Pair Subwords Vocabulary",
+    "batching": "collate",
+    "model": "Model",
+    "rnnsearch": "Attention Decoder DeepOutput Encoder FirstState GatedUnit Seq2Seq "
+    "SoftSearch State",
+    "parts": "AuthorsDecoder",
+    "transformer": "DecoderLayer MultiHeadAttention Transformer future_mask sinusoids",
+    "building": "build_model initialise_as_the_paper make_recurrence_orthogonal",
+    "training": "Trainer",
+    "search": "Beam beam_search grow",
+    "translator": "Translator translate_sentence",
+    "metrics": "course_bleu course_tokens sacre_bleu_signature",
+    "data.corpus": "Corpus",
+    "data.multi30k": "load_multi30k",
+    "data.tatoeba": "load_tatoeba",
+    "data.importing": "load_corpus",
+    "store.systems": "BEST COMMON PAPER RNNSEARCH RNNSEARCH_AUTHORS RNNSEARCH_SUBWORDS SPANISH "
+    "TRANSFORMER TRANSFORMER_SMALL",
+    "store.ablations": "ADADELTA AUTHORS BASE with_budget",
+    "store.runs": "Run load",
+    "store.train": "new_translator",
+    "store.lookup": "extend run",
+    "studies": "agreement analysis decoding lengths survey",
+    "studies.study": "Study run_all",
+    "studies.timing": "seconds_per_update",
+    "report": "diagrams plots",
+    "report.show": "show_comparison show_examples show_figure show_source "
+    "show_table show_translations",
+    "report.heatmaps": "plot_alignments plot_attention plot_layers",
+    "report.colab": "prepare",
+    "report.submission": "hand_in",
+}
+_HOMES = {name: f"helpers.{home}" for home, names in _PUBLIC.items() for name in names.split()}
+__all__ = [*_HOMES]
+
+released.install()
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(__import__(_HOMES[name], fromlist=[name]), name)
+    if name.isidentifier() and find_spec(f"helpers.{name}"):
+        return import_module(f"helpers.{name}")
+    raise AttributeError(f"module 'helpers' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

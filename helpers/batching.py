@@ -15,7 +15,10 @@ def pad(sentences: Sequence[list[int]], device: torch.device | str = "cpu") -> T
     """Ids as [time, batch], padded at the end."""
     longest = max(map(len, sentences))
     rows = [ids + [PAD] * (longest - len(ids)) for ids in sentences]
-    return torch.tensor(rows, device=device).T.contiguous()
+    ids = torch.tensor(rows, device="cpu").T.contiguous()
+    if torch.device(device).type == "cuda":  # a copy from ordinary memory would wait for the GPU
+        ids = ids.pin_memory()
+    return ids.to(device, non_blocking=True)
 
 
 def collate(batch: Sequence[Example], device: torch.device | str = "cpu") -> tuple[Tensor, Tensor]:

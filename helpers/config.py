@@ -3,7 +3,8 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, field, fields, replace
+from dataclasses import field, fields, replace
+from difflib import get_close_matches
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -14,17 +15,51 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    WrapValidator,
 )
 from pydantic.dataclasses import dataclass
 
+from helpers import own
 from helpers.errors import UserError
 
+
+def _or_own_class(value: Any, validate: Any) -> Any:
+    if isinstance(value, type):
+        return own.label(value)
+    return value if own.LABEL.fullmatch(str(value)) else validate(value)
+
+
 Fraction = Annotated[float, Field(ge=0, lt=1)]
+Width = Annotated[int, Field(gt=0, le=2**15)]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
+OrOwn = WrapValidator(_or_own_class)
+PARTS = ("attention", "unit", "encoder", "output", "model")  # the settings that take a class
+
+
+class SettingError(UserError, ValidationError):
+    """Pydantic's error, in one line."""
+
+    def __str__(self) -> str:
+        fault = self.errors()[0]
+        name, known = str(next(iter(fault["loc"]), "")), [f.name for f in fields(Config)]
+        if name not in known:
+            nearest = get_close_matches(name.lower(), known, n=1, cutoff=0)[0]
+            return f"Unknown setting {name!r}. Did you mean {nearest!r}?"
+        or_own = ", or a class of your own" * (name in PARTS)
+        return f"Cannot set {name}={fault['input']}: {fault['msg']}{or_own}."
+
+
+class _WithSettingErrors(type):
+    def __call__(cls, **settings: Any) -> Any:
+        try:
+            return super().__call__(**settings)
+        except ValidationError as error:
+            faults: Any = error.errors()
+            raise SettingError.from_exception_data(cls.__name__, faults) from None
 
 
 @dataclass(frozen=True, kw_only=True, config=ConfigDict(extra="forbid", allow_inf_nan=False))
-class Config:
+class Config(metaclass=_WithSettingErrors):
     """How to build and train a model; docs/commands.md describes each setting.
 
     The defaults are the paper's, at its full sizes. They never change, and a new setting's default
@@ -33,17 +68,17 @@ class Config:
 
     # Data
     min_freq: PositiveInt = 2
-    subwords: PositiveInt | None = None
+    subwords: Annotated[int, Field(gt=0, le=10**6)] | None = None
     max_length: PositiveInt = 50
     batch_size: PositiveInt = 80
     sort_pool: PositiveInt = 20
     reshuffle: bool = False
     # Model
     architecture: Literal["rnnsearch", "rnnencdec", "transformer"] = "rnnsearch"
-    embedding_dim: PositiveInt = 620
-    hidden_dim: PositiveInt = 1000
-    maxout_dim: PositiveInt = 500
-    layers: PositiveInt = 3
+    embedding_dim: Width = 620
+    hidden_dim: Width = 1000
+    maxout_dim: Width = 500
+    layers: Annotated[int, Field(gt=0, le=100)] = 3
     heads: PositiveInt = 4
     init: Literal["paper", "modern", "torch"] = "paper"
     dropout: Fraction = 0.0
@@ -53,6 +88,12 @@ class Config:
     first_state: Literal["backward", "both"] = "backward"
     maxout: bool = True
     readout: Literal["current", "previous"] = "current"
+    wiring: Literal["printed", "authors", "conditional"] = "printed"
+    attention: Annotated[Literal["additive", "dot", "general", "coverage"], OrOwn] = "additive"
+    unit: Annotated[None, OrOwn] = None
+    encoder: Annotated[None, OrOwn] = None
+    output: Annotated[None, OrOwn] = None
+    model: Annotated[None, OrOwn] = None
     # Objective and optimiser
     reduction: Literal["sum", "mean"] = "sum"
     label_smoothing: Fraction = 0.0
@@ -85,29 +126,38 @@ class Config:
                 raise UserError(
                     f"heads ({self.heads}) must divide embedding_dim ({self.embedding_dim})."
                 )
-        elif self.tie_weights and self.maxout_dim != self.embedding_dim:
+        elif self.tie_weights and not self.model and self.maxout_dim != self.embedding_dim:
             raise UserError(
                 f"tie_weights needs maxout_dim ({self.maxout_dim}) to equal embedding_dim "
                 f"({self.embedding_dim}). Make them equal, or turn tie_weights off."
             )
 
     def _check_ensemble(self) -> None:
-        if own := [name for name in self._changes() if name != "members"]:
-            raise UserError(f"An ensemble has no {own[0]} of its own: set it in the members.")
+        if changed := [name for name in self.changes() if name != "members"]:
+            raise UserError(f"An ensemble has no {changed[0]} of its own: set it in the members.")
         vocabularies = {(member.subwords, member.min_freq) for member in self.members}
         if len(vocabularies) > 1 or any(member.members for member in self.members):
             raise UserError("Members must be single models with the same subwords and min_freq.")
 
-    def _changes(self) -> dict[str, Any]:
+    def changes(self, base: "Config | None" = None) -> dict[str, Any]:
+        """The settings that differ from `base`'s, or from the defaults."""
         return {
             setting.name: value
             for setting in fields(self)
-            if setting.compare and (value := getattr(self, setting.name)) != setting.default
+            if setting.compare
+            and (value := getattr(self, setting.name))
+            != getattr(base, setting.name, setting.default)
         }
+
+    @property
+    def own_parts(self) -> dict[str, str]:
+        """The labels of your own classes, by setting."""
+        values = {name: str(getattr(self, name)) for name in PARTS}
+        return {name: value for name, value in values.items() if own.LABEL.fullmatch(value)}
 
     def key(self, corpus_digest: str) -> str:
         """The name of this configuration's run on a corpus."""
-        changed = self._changes()
+        changed = self.changes()
         if self.members:
             changed["members"] = [member.key(corpus_digest) for member in self.members]
         identity = json.dumps([changed, corpus_digest], sort_keys=True)
@@ -115,14 +165,7 @@ class Config:
 
 
 def with_settings(config: Config, settings: Mapping[str, Any]) -> Config:
-    """`replace`, for settings as a user types them, with a one-line message for a wrong one."""
+    """`replace`, which in an ensemble changes every member."""
     if config.members:
         return Config(members=tuple(with_settings(member, settings) for member in config.members))
-    known = asdict(config)
-    if unknown := [name for name in settings if name not in known]:
-        raise UserError(f"Unknown setting {unknown[0]!r}. The settings are: {', '.join(known)}.")
-    try:
-        return replace(config, **settings)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise UserError(f"Cannot set {first['loc'][0]}={first['input']}: {first['msg']}.") from None
+    return replace(config, **settings)

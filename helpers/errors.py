@@ -1,13 +1,26 @@
-"""The exceptions that the project raises on purpose."""
+"""How the project tells its user that something is wrong."""
+
+import sys
 
 
-class UserError(Exception):
-    """A problem that the user can mend. The message names the cause and, if it can, the cure."""
-
+class _Plain(BaseException):
     def _render_traceback_(self) -> list[str]:
         """IPython's hook: a notebook shows the message alone."""
         return [str(self)]
 
 
+class UserError(_Plain, Exception):
+    """A problem that the user can mend. The message names the cause and, if it can, the cure."""
+
+
 class NoCorpusError(UserError):
     """The corpus is out of reach, or is not what it should be."""
+
+
+class Interrupted(_Plain, KeyboardInterrupt):
+    """Training was stopped by hand, and saved."""
+
+
+def warn(message: str) -> None:
+    """Said every time, unlike a Python warning, and never mixed into a command's output."""
+    print(message, file=sys.stderr)

@@ -28,6 +28,10 @@ def resolve_precision(precision: Precision, device: torch.device) -> Precision:
     return "bf16" if cpu.get(fast) else "fp32"
 
 
+def autocast(device: torch.device, precision: str) -> torch.autocast:
+    return torch.autocast(device.type, DTYPES[precision], enabled=precision != "fp32")
+
+
 def describe(device: torch.device, precision: str) -> str:
     if device.type == "cuda":
         return f"{torch.cuda.get_device_name(device)}, {precision}"
@@ -43,3 +47,9 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(trim_threshold, 2**30)
         libc.mallopt(mmap_max, 0)
+
+
+def return_freed_memory() -> None:
+    """Now and then, or the gaps between tensors of ever-changing sizes would pile up."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -4,16 +4,20 @@ Course BLEU is unsmoothed corpus BLEU-4 on lower-cased spaCy tokens. sacreBLEU a
 sacrebleu's defaults, and so are cased.
 """
 
-from collections.abc import Sequence
-from itertools import zip_longest
+import re
+from collections.abc import Iterable, Sequence
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
 from sacrebleu import BLEU, CHRF
 
-from helpers.text import SPECIALS, UNK, tokenize
+from helpers.text import SPECIALS, UNK, Pair, tokenize
 
 RESAMPLES = 1000
+# Scripts that put no spaces between words: Han; then kana, Thai, Lao, Tibetan, Burmese and Khmer.
+HAN = "\u3400-\u9fff"
+UNSPACED = f"{HAN}\u3040-\u30ff\u0e00-\u109f\u1780-\u17ff"
 
 References = Sequence[str | Sequence[str]]  # for each translation, its one reference or its several
 
@@ -29,6 +33,14 @@ class Score(NamedTuple):
         return f"{self.value:z.1f} [{self.low:z.1f}, {self.high:z.1f}]"
 
 
+def by_source(pairs: Iterable[Pair]) -> tuple[list[str], list[list[str]]]:
+    """The distinct sources in order, and all the references of each."""
+    references: dict[str, list[str]] = {}
+    for source, target in pairs:
+        references.setdefault(source, []).append(target)
+    return list(references), list(references.values())
+
+
 def course_tokens(text: str, language: str = "en") -> list[str]:
     """Lower-cased spaCy tokens. A printed <unk> is one token, though spaCy would make it three."""
     parts = (" ".join(tokenize(part, language)) for part in text.split(SPECIALS[UNK]))
@@ -39,13 +51,17 @@ def course_bleu(hypotheses: Sequence[str], references: References, language: str
     return interval(course_bleus(hypotheses, references, language))
 
 
-def course_bleu_gain(new: Sequence[str], old: Sequence[str], references: References) -> Score:
+def course_bleu_gain(
+    new: Sequence[str], old: Sequence[str], references: References, language: str = "en"
+) -> Score:
     """The interval is paired: both systems are scored on the same resamples."""
-    return interval(course_bleus(new, references) - course_bleus(old, references))
+    new_bleus, old_bleus = (course_bleus(texts, references, language) for texts in (new, old))
+    return interval(new_bleus - old_bleus)
 
 
 def sacre_bleu(hypotheses: Sequence[str], references: References) -> Score:
-    return interval(_bleus(BLEU(), _rows(hypotheses, references)))
+    rows = _rows(hypotheses, references)
+    return interval(_resampled(BLEU(tokenize=_tokeniser(rows)), rows))
 
 
 def sacre_bleu_signature() -> str:
@@ -57,28 +73,37 @@ def chrf(hypotheses: Sequence[str], references: References) -> float:
     return CHRF().corpus_score(hypotheses, columns).score
 
 
+def chrf_with_interval(hypotheses: Sequence[str], references: References) -> Score:
+    return interval(_resampled(CHRF(), _rows(hypotheses, references)))
+
+
 def course_bleus(
     hypotheses: Sequence[str], references: References, language: str = "en"
 ) -> np.ndarray:
     """The course BLEU, then its resamples'. Every system on these references gets the same ones."""
     rows = _rows(hypotheses, references)
+    if _tokeniser(rows) != "13a":  # spaCy can't find these words, so characters stand for them
+        return _resampled(BLEU(lowercase=True, tokenize="char", smooth_method="none"), rows)
     tokenised = [[" ".join(course_tokens(text, language)) for text in row] for row in rows]
-    return _bleus(BLEU(tokenize="none", smooth_method="none", force=True), tokenised)
+    return _resampled(BLEU(tokenize="none", smooth_method="none", force=True), tokenised)
 
 
-def _bleus(metric: BLEU, rows: list[list[str]]) -> np.ndarray:
-    """The rows' BLEU, then their resamples'. A resample only has to add up other rows' counts."""
-    scores = (metric.corpus_score([h], [[r] for r in references]) for h, *references in rows)
-    counts = np.array([[*s.counts, *s.totals, s.sys_len, s.ref_len] for s in scores])
+def _tokeniser(rows: list[list[str]]) -> str:
+    """sacrebleu's tokeniser for the script that the references are written in."""
+    text = "".join(chain.from_iterable(row[1:] for row in rows))
+    unspaced, han = (len(re.findall(f"[{script}]", text)) for script in (UNSPACED, HAN))
+    if 4 * unspaced <= len(text):
+        return "13a"
+    return "zh" if han > 0.95 * unspaced else "char"
 
-    def score(sample: np.ndarray) -> float:
-        *ngrams, output_length, reference_length = sample.sum(axis=0).tolist()
-        lengths = output_length, reference_length
-        return BLEU.compute_bleu(ngrams[:4], ngrams[4:], *lengths, metric.smooth_method).score
 
+def _resampled(metric: BLEU | CHRF, rows: list[list[str]]) -> np.ndarray:
+    """The rows' score, then their resamples'. A resample only has to add up other rows' counts."""
+    hypotheses, *columns = zip_longest(*rows)
+    counts = np.array(metric._extract_corpus_statistics(hypotheses, columns))
     rng = np.random.default_rng(0)
-    resampled = [score(rng.choice(counts, len(counts))) for _ in range(RESAMPLES)]
-    return np.array([score(counts), *resampled])
+    samples = chain([counts], (rng.choice(counts, len(counts)) for _ in range(RESAMPLES)))
+    return np.array([metric._compute_score_from_stats(s.sum(0).tolist()).score for s in samples])
 
 
 def interval(scores: np.ndarray) -> Score:

@@ -4,14 +4,16 @@ Token ids are time-major, as in the starter, and every sentence lies between <so
 Shapes: B batch, S source length, T target length, V target vocabulary.
 """
 
+import math
 from abc import ABC, abstractmethod
-from typing import Generic, TypeVar
+from itertools import chain
+from typing import Any, Generic, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 # A state is a tuple of tensors with the batch first, so a beam can reorder it blindly.
-StateT = TypeVar("StateT", bound=tuple[Tensor, ...])
+StateT = TypeVar("StateT", bound=tuple)
 
 
 class Model(nn.Module, ABC, Generic[StateT]):
@@ -39,31 +41,80 @@ class Model(nn.Module, ABC, Generic[StateT]):
     def reorder(self, state: StateT, rows: Tensor) -> StateT:
         return type(state)(*(tensor.index_select(0, rows) for tensor in state))
 
+    def branch(self, state: StateT, parents: Tensor, sentences: Tensor | None) -> StateT:
+        """`reorder`, for a beam: `parents` [B, K] are the rows that K hypotheses a sentence extend.
+
+        `sentences` are those that go on, or None if all do. A model can use them to keep one copy
+        of what a sentence's hypotheses share.
+        """
+        return self.reorder(state, parents.flatten())
+
+    def stored_tensors(self) -> dict[str, Tensor]:
+        """Parameters, tied ones only once, and buffers such as BatchNorm's statistics."""
+        persistent = self.state_dict()
+        tensors = chain(self.named_parameters(), self.named_buffers())
+        return {name: tensor for name, tensor in tensors if name in persistent}
+
     def half_weights(self) -> dict[str, Tensor]:
-        """A copy of the weights as they are stored: in float16, and tied ones only once."""
-        return {name: w.detach().to("cpu", torch.float16) for name, w in self.named_parameters()}
+        """A copy as it is stored: parameters in float16, and buffers as they are."""
+        return {
+            name: t.detach().to(
+                "cpu", torch.float16 if isinstance(t, nn.Parameter) else t.dtype, copy=True
+            )
+            for name, t in self.stored_tensors().items()
+        }
 
     def set_weights(self, weights: dict[str, Tensor]) -> None:
-        for name, parameter in self.named_parameters():
-            parameter.data.copy_(weights[name].view(parameter.shape))
+        for name, tensor in self.stored_tensors().items():
+            tensor.data.copy_(weights[name].view(tensor.shape))
 
 
-class ScaledEmbedding(nn.Embedding):
-    """Stored small and read at unit variance, so that the output layer can share its matrix."""
+class Ensemble(Model[tuple]):
+    """Predicts the mean of its members' probabilities. Its state is the tuple of theirs."""
 
-    def reset_parameters(self) -> None:
-        nn.init.normal_(self.weight, std=self.embedding_dim**-0.5)
+    def __init__(self, *members: Model) -> None:
+        super().__init__()
+        self.members: Any = nn.ModuleList(members)
+
+    def start(self, source: Tensor) -> tuple:
+        return tuple(member.start(source) for member in self.members)
+
+    def advance(self, state: tuple, tokens: Tensor) -> tuple[Tensor, tuple]:
+        steps = [m.advance(own, tokens) for m, own in zip(self.members, state, strict=True)]
+        log_p = torch.stack([logits.log_softmax(-1) for logits, _ in steps])
+        return log_p.logsumexp(0) - math.log(len(steps)), tuple(own for _, own in steps)
+
+    def reorder(self, state: tuple, rows: Tensor) -> tuple:
+        return tuple(m.reorder(own, rows) for m, own in zip(self.members, state, strict=True))
+
+    def branch(self, state: tuple, parents: Tensor, sentences: Tensor | None) -> tuple:
+        pairs = zip(self.members, state, strict=True)
+        return tuple(member.branch(own, parents, sentences) for member, own in pairs)
+
+    def attention_maps(self, source: Tensor, target: Tensor) -> dict[str, Tensor]:
+        maps = [member.attention_maps(source, target)["alignment"] for member in self.members]
+        return {"alignment": torch.stack(maps).mean(0)}
+
+
+class Embedding(nn.Embedding):
+    """`nn.Embedding`, until `store_small` is called."""
+
+    scale = 1.0
+
+    def store_small(self) -> None:
+        """Draw small weights and read them at unit variance, so an output layer can share them."""
+        self.scale = self.embedding_dim**0.5
+        nn.init.normal_(self.weight, std=1 / self.scale)
 
     def forward(self, ids: Tensor) -> Tensor:
-        return super().forward(ids) * self.embedding_dim**0.5
+        return super().forward(ids) * self.scale
 
 
-class Dropout(nn.Dropout):
-    """Dropout that cuts four random numbers from each 64-bit draw: on a CPU, draws are slow."""
+class ScaledEmbedding(Embedding):
+    """Stored small from the start."""
 
-    def forward(self, x: Tensor) -> Tensor:
-        if not (self.training and self.p and x.is_cpu):
-            return super().forward(x)
-        draws = x.new_empty(x.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
-        kept = draws.view(torch.int16)[: x.numel()] >= int(self.p * 2**16) - 2**15
-        return x * kept.view(x.shape).to(x.dtype).div_(1 - self.p)
+    def reset_parameters(self) -> None:
+        self.store_small()
+
+
+Dropout = nn.Dropout  # a released name

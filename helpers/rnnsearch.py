@@ -1,16 +1,18 @@
 """RNNsearch (Bahdanau, Cho and Bengio, 2015), in the symbols of the paper's appendix A.
 
-Sizes: m embedding, n hidden, l maxout. Shapes: B batch, S source length, T target length, V target
-vocabulary. The paper leaves biases out of its equations; here each sum has one.
+Sizes: m embedding, n hidden, l maxout, and an annotation's `width`, 2n unless given. Shapes:
+B batch, S source length, T target length, V target vocabulary. The paper leaves biases out of its
+equations; here each sum has one.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from helpers.model import Dropout, Model
+from helpers.model import Embedding, Model
 from helpers.text import PAD
 
 
@@ -35,12 +37,15 @@ class GatedUnit(nn.Module):
 class Encoder(nn.Module):
     """The bidirectional encoder (3.2, A.2.1)."""
 
-    def __init__(self, vocabulary: int, m: int, n: int, dropout: float = 0.0) -> None:
+    def __init__(
+        self, vocabulary: int, m: int, n: int, dropout: float = 0.0, unit: type = GatedUnit
+    ) -> None:
         super().__init__()
-        self.E = nn.Embedding(vocabulary, m)
-        self.forward_unit = GatedUnit(m, n)
-        self.backward_unit = GatedUnit(m, n)
-        self.dropout = Dropout(dropout)
+        self.width = 2 * n
+        self.E = Embedding(vocabulary, m)
+        self.forward_unit = unit(m, n)
+        self.backward_unit = unit(m, n)
+        self.dropout = nn.Dropout(dropout)
 
     def forward(self, source: Tensor) -> Tensor:
         """Annotations h [B, S, 2n] of the source [S, B] (Eq. 7)."""
@@ -62,39 +67,73 @@ class Encoder(nn.Module):
 
 
 class State(NamedTuple):
-    s: Tensor  # [B, n]
-    h: Tensor  # [B, S, 2n]
+    """What the decoder carries from one word to the next."""
+
+    s: Tensor  # [B, n]: its hidden state
+    h: Tensor  # [B, S, 2n]: the annotations
     Ua_h: Tensor  # [B, S, n]: the same at every step, so computed once
-    padding: Tensor  # [B, S]
+    padding: Tensor  # [B, S]: True where a sentence has ended
 
 
-class Attention(nn.Module):
-    """The alignment model (Eq. 5 and 6, A.1.2), with n' = n as in the paper."""
+class SoftSearch(nn.Module):
+    """A weighted mean of the annotations (Eq. 5 and 6), for any way of scoring them."""
 
-    def __init__(self, n: int) -> None:
-        super().__init__()
-        self.Wa = nn.Linear(n, n, bias=False)
-        self.Ua = nn.Linear(2 * n, n)
-        self.va = nn.Linear(n, 1, bias=False)  # the softmax would cancel a bias
+    Ua: Callable[[Tensor], Tensor]  # what `score` needs of h, computed once a sentence
+
+    def score(self, state: State) -> Tensor:
+        """How well each annotation suits the decoder's state: e_i [B, S]."""
+        raise NotImplementedError
 
     def forward(self, state: State) -> tuple[Tensor, Tensor]:
-        """The context c_i [B, 2n] and the weights alpha_i [B, S], from s_{i-1}."""
-        e = self.va((self.Wa(state.s)[:, None] + state.Ua_h).tanh_()).squeeze(-1)
-        alpha = e.masked_fill(state.padding, -torch.inf).softmax(dim=-1)
+        """The context c_i [B, 2n] and the weights alpha_i [B, S]."""
+        alpha = self.score(state).masked_fill(state.padding, -torch.inf).softmax(dim=-1)
         c = (alpha[:, None] @ state.h).squeeze(1)
         return c, alpha
+
+    def remember(self, state: State, alpha: Tensor) -> State:
+        """The paper's attention keeps no note of where it has looked."""
+        return state
+
+
+class Attention(SoftSearch):
+    """The alignment model (A.1.2), with n' = n as in the paper."""
+
+    def __init__(self, n: int, width: int | None = None) -> None:
+        super().__init__()
+        self.Wa = nn.Linear(n, n, bias=False)
+        self.Ua: nn.Linear = nn.Linear(width or 2 * n, n)
+        self.va = nn.Linear(n, 1, bias=False)  # the softmax would cancel a bias
+
+    def score(self, state: State) -> Tensor:
+        return self.va((self.Wa(state.s)[:, None] + state.Ua_h).tanh_()).squeeze(-1)
+
+
+class FirstState(nn.Linear):
+    """Ws, which makes s_0 of the backward state at the first word (A.2.2)."""
+
+    def of(self, h: Tensor, padding: Tensor) -> Tensor:
+        _, backward_h_1 = h[:, 0].chunk(2, dim=-1)
+        return torch.tanh(self(backward_h_1))
 
 
 class DeepOutput(nn.Module):
     """One maxout layer, then the logits of p(y_i) (A.2.2)."""
 
-    def __init__(self, vocabulary: int, m: int, n: int, l: int, dropout: float = 0.0) -> None:
+    def __init__(
+        self,
+        vocabulary: int,
+        m: int,
+        n: int,
+        l: int,
+        dropout: float = 0.0,
+        width: int | None = None,
+    ) -> None:
         super().__init__()
         self.Uo = nn.Linear(n, 2 * l)
         self.Vo = nn.Linear(m, 2 * l, bias=False)
-        self.Co = nn.Linear(2 * n, 2 * l, bias=False)
+        self.Co = nn.Linear(width or 2 * n, 2 * l, bias=False)
         self.Wo = nn.Linear(l, vocabulary)
-        self.dropout = Dropout(dropout)
+        self.dropout = nn.Dropout(dropout)
 
     def forward(self, s: Tensor, e: Tensor, c: Tensor) -> Tensor:
         t = F.max_pool1d(self.Uo(s) + self.Vo(e) + self.Co(c), 2)  # the larger of each pair
@@ -102,30 +141,48 @@ class DeepOutput(nn.Module):
 
 
 class Decoder(nn.Module):
-    """The attending decoder (3.1, A.2.2)."""
+    """The attending decoder (3.1, A.2.2). A part that is not given is the paper's."""
 
-    def __init__(self, vocabulary: int, m: int, n: int, l: int, dropout: float = 0.0) -> None:
+    def __init__(
+        self,
+        vocabulary: int,
+        m: int,
+        n: int,
+        l: int,
+        dropout: float = 0.0,
+        *,
+        unit: type = GatedUnit,
+        first_state: FirstState | None = None,
+        attention: SoftSearch | None = None,
+        output: nn.Module | None = None,
+        width: int | None = None,
+    ) -> None:
         super().__init__()
-        self.E = nn.Embedding(vocabulary, m)
-        self.Ws = nn.Linear(n, n)
-        self.attention = Attention(n)
-        self.unit = GatedUnit(m, n)
-        self.C = nn.Linear(2 * n, 3 * n, bias=False)  # Cz, Cr and C, stacked
-        self.output = DeepOutput(vocabulary, m, n, l, dropout)
-        self.dropout = Dropout(dropout)
+        self.E = Embedding(vocabulary, m)
+        self.Ws = first_state or FirstState(n, n)
+        self.attention = attention or Attention(n, width)
+        self.unit = unit(m, n)
+        self.C = nn.Linear(width or 2 * n, 3 * n, bias=False)  # Cz, Cr and C, stacked
+        self.output = output or DeepOutput(vocabulary, m, n, l, dropout, width)
+        self.dropout = nn.Dropout(dropout)
 
     def start(self, h: Tensor, padding: Tensor) -> State:
-        _, backward_h_1 = h[:, 0].chunk(2, dim=-1)
-        return State(torch.tanh(self.Ws(backward_h_1)), h, self.attention.Ua(h), padding)
+        return State(self.Ws.of(h, padding), h, self.attention.Ua(h), padding)
+
+    def step(self, state: State, W_e: Tensor) -> tuple[State, Tensor, Tensor, Tensor]:
+        """Read y_{i-1}. Gives the next state, and the s, c_i and alpha_i that predict y_i."""
+        c, alpha = self.attention(state)
+        s = self.unit(W_e + self.C(c), state.s)
+        return state._replace(s=s), s, c, alpha
 
     def forward(self, state: State, y: Tensor) -> tuple[Tensor, State, Tensor]:
         """Logits [T, B, V] after each word of y [T, B], the last state, and alpha [T, B, S]."""
         e = self.dropout(self.E(y))
         steps = []
         for W_e in self.unit.W(e):
-            c_i, alpha_i = self.attention(state)
-            state = state._replace(s=self.unit(W_e + self.C(c_i), state.s))
-            steps.append((state.s, c_i, alpha_i))
+            state, s_i, c_i, alpha_i = self.step(state, W_e)
+            state = self.attention.remember(state, alpha_i)
+            steps.append((s_i, c_i, alpha_i))
         s, c, alpha = map(torch.stack, zip(*steps, strict=True))
         return self.output(s, e, c), state, alpha  # nothing recurs through the output: do it once
 
@@ -133,7 +190,7 @@ class Decoder(nn.Module):
 class Seq2Seq(Model[State]):
     """RNNsearch. Called on a source and a target, it gives the logits of `target[1:]`."""
 
-    def __init__(self, encoder: Encoder, decoder: Decoder) -> None:
+    def __init__(self, encoder: nn.Module, decoder: Decoder) -> None:
         super().__init__()
         self.encoder = encoder
         self.decoder = decoder

@@ -1,14 +1,14 @@
-"""From text to the official starter's tokens and ids, and back to readable text."""
+"""From text to tokens and ids, and back: the official starter's words, or subwords."""
 
+import io
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Self
+from typing import Any, NamedTuple, Self
 
-import spacy
-from spacy.language import Language
+from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
 from helpers.errors import UserError
 
@@ -20,6 +20,11 @@ MAX_CHARACTERS = 1000  # in a sentence; the longest Multi30k caption has a quart
 UNSPELT = re.compile(r"[^\x00-\x7f\u200c\u200d]|(?<![\u0600-\u0dff])[\u200c\u200d]")
 
 
+class Pair(NamedTuple):
+    source: str
+    target: str
+
+
 def normalise(text: str) -> str:
     """Drop invisible marks (byte-order, soft hyphen), compose umlauts, and single the spaces."""
     if not text.isprintable():
@@ -28,7 +33,9 @@ def normalise(text: str) -> str:
 
 
 @cache
-def _language(code: str) -> Language:
+def spacy_language(code: str) -> Any:
+    import spacy  # slow to import, and subwords don't need it
+
     try:
         return spacy.blank(code)
     except (ImportError, AttributeError):
@@ -39,16 +46,16 @@ def _language(code: str) -> Language:
 
 
 def language_name(code: str) -> str:
-    return type(_language(code)).__name__
+    return type(spacy_language(code)).__name__
 
 
-def _cased_tokens(text: str, language: str) -> list[str]:
-    return [token.text for token in _language(language).tokenizer(text)]
+def cased_tokens(text: str, language: str) -> list[str]:
+    return [token.text for token in spacy_language(language).tokenizer(text)]
 
 
 def tokenize(text: str, language: str) -> list[str]:
     """Lower-cased spaCy tokens, as in the starter."""
-    return [token.lower() for token in _cased_tokens(text, language)]
+    return [token.lower() for token in cased_tokens(text, language)]
 
 
 def detokenize(tokens: Iterable[str]) -> str:
@@ -81,7 +88,7 @@ class Vocabulary:
         counts: Counter[str] = Counter()
         inside: Counter[str] = Counter()  # a first word's capital says nothing about its spelling
         for sentence in sentences:
-            tokens = _cased_tokens(sentence, language)
+            tokens = cased_tokens(sentence, language)
             counts.update(token.lower() for token in tokens)
             inside.update(tokens[1:])
         usual = {spelling.lower(): spelling for spelling, _ in reversed(inside.most_common())}
@@ -125,3 +132,60 @@ class Vocabulary:
 
     def get_stoi(self) -> dict[str, int]:
         return dict(self._indices)
+
+
+class Subwords:
+    """Stands in for a `Vocabulary`: SentencePiece pieces of both languages' cased text.
+
+    Only a character that training never saw is unknown.
+    """
+
+    def __init__(self, model: bytes) -> None:
+        self.model = model
+        self._pieces = SentencePieceProcessor(model_proto=model)
+
+    @classmethod
+    def build(cls, sentences: Iterable[str], size: int) -> Self:
+        """At most `size` pieces by byte-pair encoding, with the starter's four specials first."""
+        texts = [normalise(sentence) for sentence in sentences]
+        if size < (least := len(set(" ").union(*texts)) + len(SPECIALS)):
+            raise UserError(f"subwords={size} is too few: the characters alone need {least}.")
+        model = io.BytesIO()
+        SentencePieceTrainer.train(
+            sentence_iterator=iter(texts),
+            model_writer=model,
+            model_type="bpe",
+            vocab_size=size,
+            hard_vocab_limit=False,
+            character_coverage=1.0,
+            normalization_rule_name="identity",
+            unk_id=UNK,
+            pad_id=PAD,
+            bos_id=SOS,
+            eos_id=EOS,
+            bos_piece=SPECIALS[SOS],
+            eos_piece=SPECIALS[EOS],
+            unk_surface=SPECIALS[UNK],
+            num_threads=1,
+            minloglevel=2,
+        )
+        return cls(model.getvalue())
+
+    def tokenize(self, text: str) -> list[str]:
+        """The pieces of `text`, between <sos> and <eos>. A word starts with ▁."""
+        return [SPECIALS[SOS], *self._pieces.encode(normalise(text), out_type=str), SPECIALS[EOS]]
+
+    def encode(self, text: str) -> list[int]:
+        return [SOS, *self._pieces.encode(normalise(text)), EOS]
+
+    def decode(self, ids: Iterable[int]) -> str:
+        return normalise(self._pieces.decode(list(ids)))
+
+    def unknown(self, text: str) -> list[str]:
+        return [piece for piece in self.tokenize(text) if self._pieces.piece_to_id(piece) == UNK]
+
+    def lookup_tokens(self, indices: Iterable[int]) -> list[str]:
+        return [self._pieces.id_to_piece(index) for index in indices]
+
+    def __len__(self) -> int:
+        return len(self._pieces)

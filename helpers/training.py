@@ -1,29 +1,74 @@
-"""The trainer: one update at a time, with all its state in one place so that it can be saved."""
+"""The loss, one update, and the trainer that repeats it. Shapes are those of model.py."""
 
 import math
 import random
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, field
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 from pydantic.dataclasses import dataclass
 from torch import Tensor
+from torch.nn import functional as F
 
 from helpers import hardware
 from helpers.batching import Example, collate, epoch_batches
+from helpers.building import build_optimizer
 from helpers.config import Config
-from helpers.corpus import Corpus, by_source
 from helpers.errors import UserError
-from helpers.loss import cross_entropy
-from helpers.metrics import course_bleu
-from helpers.recipes import build_optimizer
+from helpers.metrics import by_source, course_bleu
+from helpers.model import Model
+from helpers.text import PAD, Pair
 from helpers.translator import Translator
-from helpers.variants import partly_forced
 
 TRAIN_SAMPLE = 500  # training pairs behind the training curve
 MAX_SKIPS = 25  # in a row; fp16's loss scale may need a dozen to settle
+
+
+def partly_forced(model: Model, source: Tensor, target: Tensor, forcing: float) -> Tensor:
+    """Logits for `target[1:]`, reading the true word with probability `forcing` and else a guess.
+
+    At each step one toss, made on the host, serves the whole batch.
+    """
+    if forcing == 1:
+        return model(source, target)
+    state, token, steps = model.start(source), target[:1], []
+    for true, forced in zip(target[1:], torch.rand(len(target) - 1) < forcing, strict=True):
+        logits, state = model.advance(state, token)
+        steps.append(logits)
+        token = true[None] if forced else logits.argmax(-1)
+    return torch.cat(steps)
+
+
+def cross_entropy(
+    logits: Tensor, gold: Tensor, smoothing: float = 0.0, consistency: float = 0.0
+) -> Tensor:
+    """The loss of logits [T, B, V] against gold ids [T, B], summed over all but padding.
+
+    With `consistency`, the batch's halves are the same sentences under different dropout. Each
+    also learns from the other: that weight times KL(other || own), with the other held fixed.
+    """
+    logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
+    options: Any = {"ignore_index": PAD, "reduction": "sum", "label_smoothing": smoothing}
+    loss = F.cross_entropy(logits.flatten(0, 1), gold.flatten(), **options)
+    if not consistency:
+        return loss
+    log_p = logits.log_softmax(-1)
+    other = log_p.detach().roll(gold.shape[1] // 2, dims=1)
+    divergence = F.kl_div(log_p, other, reduction="none", log_target=True).sum(-1)
+    return loss + consistency * (divergence * (gold != PAD)).sum()
+
+
+class Splits(Protocol):
+    """What the trainer reads of a `Corpus`: never the test split."""
+
+    @property
+    def languages(self) -> tuple[str, str]: ...
+    @property
+    def train(self) -> Sequence[Pair]: ...
+    @property
+    def validation(self) -> Sequence[Pair]: ...
 
 
 @dataclass(frozen=True)
@@ -53,11 +98,15 @@ class Progress:
             raise UserError("An ensemble has no training curve. Use its members' runs instead.")
         return min(self.curve, key=lambda point: point.valid_loss)
 
+    @property
+    def diverged(self) -> bool:
+        return bool(self.curve) and self.curve[-1].valid_loss >= self.curve[0].valid_loss
+
 
 class Trainer:
     """Call `step` until `finished`; `best_weights` then has the lowest validation loss."""
 
-    def __init__(self, config: Config, translator: Translator, corpus: Corpus) -> None:
+    def __init__(self, config: Config, translator: Translator, corpus: Splits) -> None:
         self.config, self.translator, self.corpus = config, translator, corpus
         self.model, self.device = translator.model, translator.device
         self.examples = [
@@ -127,34 +176,34 @@ class Trainer:
         return self._validate() if due or progress.updates == self.total_updates else None
 
     def update(self, batch: Sequence[Example]) -> None:
-        """One optimiser step. The host waits for the device once, for the gradient's norm."""
-        config, dtype = self.config, hardware.DTYPES[self.precision]
+        """Forward, loss, backward, clip, step. The scaler acts only in fp16."""
+        config, model, scaler = self.config, self.model.train(), self.scaler
         passes = 2 if config.consistency else 1
         source, target = collate([*batch] * passes, self.device)
         tokens = sum(len(ids) - 1 for _, ids in batch)
-        self.model.train()
-        with torch.autocast(self.device.type, dtype, enabled=dtype != torch.float32):
-            loss = cross_entropy(
-                partly_forced(self.model, source, target, config.teacher_forcing),
-                target[1:],
-                config.label_smoothing,
-                config.consistency,
-            )
-        self.scaler.scale(loss / passes / (tokens if config.reduction == "mean" else 1)).backward()
-        self.scaler.unscale_(self.optimizer)
-        norm = torch.nn.utils.clip_grad_norm_(self.model.parameters(), config.clip_norm)
-        self._skips = 0 if norm.isfinite() else self._skips + 1
-        if self._skips >= MAX_SKIPS:
-            raise self._diverged(
-                f"the loss or its gradient was not finite {MAX_SKIPS} times in a row"
-            )
-        if not self._skips:
+
+        with hardware.autocast(self.device, self.precision):
+            logits = partly_forced(model, source, target, config.teacher_forcing)
+            loss = cross_entropy(logits, target[1:], config.label_smoothing, config.consistency)
+        scaler.scale(loss / passes / (tokens if config.reduction == "mean" else 1)).backward()
+        scaler.unscale_(self.optimizer)
+        norm = torch.nn.utils.clip_grad_norm_(model.parameters(), config.clip_norm)
+        if self._is_usable(norm):
             self.optimizer.param_groups[0]["lr"] = self.learning_rate
-            self.scaler.step(self.optimizer)
-        self.scaler.update()
+            scaler.step(self.optimizer)
+        scaler.update()
         self.optimizer.zero_grad()
+
         self.progress.updates += 1
         self.progress.target_tokens += tokens
+
+    def _is_usable(self, norm: Tensor) -> bool:
+        """Whether the gradient is finite. Here, and only here, an update waits for the device."""
+        self._skips = 0 if norm.isfinite() else self._skips + 1
+        if self._skips >= MAX_SKIPS:
+            symptom = f"the loss or its gradient was not finite {MAX_SKIPS} times in a row"
+            raise self._diverged(symptom)
+        return not self._skips
 
     def _validate(self) -> Point:
         progress, translator = self.progress, self.translator
@@ -177,7 +226,7 @@ class Trainer:
 
     def _diverged(self, symptom: str) -> UserError:
         return UserError(
-            f"Training stopped at update {self.progress.updates}: {symptom}. No result was "
+            f"Training diverged at update {self.progress.updates}: {symptom}. No result was "
             f"recorded. Try a learning_rate below {self.config.learning_rate:g}"
             + ("." if self.precision == "fp32" else ", or precision=fp32.")
         )

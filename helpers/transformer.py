@@ -4,12 +4,12 @@ Shapes: B batch, S source length, T target length, d width, H heads, L layers, V
 Inside the model the batch comes first.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from helpers.model import Dropout, Model, ScaledEmbedding
+from helpers.model import Model, ScaledEmbedding
 from helpers.text import PAD
 
 
@@ -17,6 +17,11 @@ def sinusoids(positions: Tensor, d: int) -> Tensor:
     """Encodings [T, d] of positions [T]. They are computed, so no sentence outruns a table."""
     angles = positions[:, None] / 10_000 ** (torch.arange(0, d, 2, device=positions.device) / d)
     return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)[:, :d]
+
+
+def future_mask(positions: Tensor, length: int) -> Tensor:
+    """[T, length]: True where a key comes after the query's position, and so must be hidden."""
+    return torch.arange(length, device=positions.device) > positions[:, None]
 
 
 class MultiHeadAttention(nn.Module):
@@ -27,18 +32,25 @@ class MultiHeadAttention(nn.Module):
         self.key_value = nn.Linear(d, 2 * d)
         self.output = nn.Linear(d, d)
 
-    def forward(self, x: Tensor, memory: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
-        """The result [B, T, d] and the weights [B, H, T, S].
+    def by_head(self, memory: Tensor) -> Tensor:
+        """Keys and values [B, S, 2d] as [B, H, S, 2d / H], the form in which they are cached."""
+        return memory.unflatten(-1, (2, self.heads, -1)).permute(0, 3, 1, 2, 4).flatten(3)
 
-        `memory` [B, S, 2d] has been through `key_value`, so that callers can cache it.
-        """
-        q, k, v = (
-            part.unflatten(-1, (self.heads, -1)).transpose(1, 2)
-            for part in (self.query(x), *memory.chunk(2, dim=-1))
-        )
+    def attend(self, x: Tensor, memory: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        """The result [B, T, d] and the weights [B, H, T, S]. Hidden keys get no weight."""
+        q = self.query(x).unflatten(-1, (self.heads, -1)).transpose(1, 2)
+        k, v = memory.chunk(2, dim=-1)
         scores = q @ k.mT / q.shape[-1] ** 0.5
         weights = scores.masked_fill(hidden, -torch.inf).softmax(dim=-1)
         return self.output((weights @ v).transpose(1, 2).flatten(2)), weights
+
+    def forward(self, x: Tensor, memory: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        """`attend`, to a `memory` straight from `key_value`."""
+        return self.attend(x, self.by_head(memory), hidden)
+
+    def remember(self, x: Tensor) -> Tensor:
+        """The keys and values of x, ready to be cached."""
+        return self.by_head(self.key_value(x)).contiguous()
 
 
 def feed_forward(d: int, inner: int) -> nn.Module:
@@ -50,7 +62,7 @@ class EncoderLayer(nn.Module):
         super().__init__()
         self.self_norm, self.self_attention = nn.LayerNorm(d), MultiHeadAttention(d, heads)
         self.feed_forward = feed_forward(d, inner)
-        self.dropout = Dropout(dropout)
+        self.dropout = nn.Dropout(dropout)
 
     def forward(self, x: Tensor, padding: Tensor) -> tuple[Tensor, Tensor]:
         normed = self.self_norm(x)
@@ -65,24 +77,27 @@ class DecoderLayer(nn.Module):
         self.self_norm, self.self_attention = nn.LayerNorm(d), MultiHeadAttention(d, heads)
         self.cross_norm, self.cross_attention = nn.LayerNorm(d), MultiHeadAttention(d, heads)
         self.feed_forward = feed_forward(d, inner)
-        self.dropout = Dropout(dropout)
+        self.dropout = nn.Dropout(dropout)
 
     def forward(
         self, x: Tensor, past: Tensor, future: Tensor, memory: Tensor, padding: Tensor
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The new x, `past` with x's keys and values added, and both attentions' weights."""
         normed = self.self_norm(x)
-        past = torch.cat([past, self.self_attention.key_value(normed)], dim=1)
-        read, self_weights = self.self_attention(normed, past, future)
+        past = torch.cat([past, self.self_attention.remember(normed)], dim=2)
+        read, self_weights = self.self_attention.attend(normed, past, future)
         x = x + self.dropout(read)
-        read, cross_weights = self.cross_attention(self.cross_norm(x), memory, padding)
-        x = x + self.dropout(read)
+        queries = self.cross_norm(x).view(len(memory), -1, x.shape[-1])  # a beam shares a memory
+        read, cross_weights = self.cross_attention.attend(queries, memory, padding)
+        x = x + self.dropout(read.view_as(x))
         return x + self.dropout(self.feed_forward(x)), past, self_weights, cross_weights
 
 
 class Cache(NamedTuple):
-    memory: Tensor  # [B, L, S, 2d]: each decoder layer's keys and values of the source
-    past: Tensor  # [B, L, T, 2d]: and of the target so far
+    """In a beam, `past` has a row for each of a sentence's K hypotheses, and the rest just one."""
+
+    memory: list[Tensor]  # [B, H, S, 2d / H]: each decoder layer's keys and values of the source
+    past: list[Tensor]  # [B K, H, T, 2d / H]: and of the target so far
     padding: Tensor  # [B, 1, 1, S]
 
 
@@ -97,7 +112,7 @@ class Transformer(Model[Cache]):
         self.decoder = nn.ModuleList(DecoderLayer(d, inner, heads, dropout) for _ in range(layers))
         self.encoder_norm, self.decoder_norm = nn.LayerNorm(d), nn.LayerNorm(d)
         self.output = nn.Linear(d, sizes[1])
-        self.dropout = Dropout(dropout)
+        self.dropout = nn.Dropout(dropout)
 
     def encode(self, source: Tensor) -> tuple[Cache, Tensor]:
         """The cache before the first target token, and the self-attention [B, L, H, S, S]."""
@@ -108,32 +123,40 @@ class Transformer(Model[Cache]):
             x, layer_weights = layer(x, padding)
             weights.append(layer_weights)
         x = self.encoder_norm(x)
-        projections = (layer.get_submodule("cross_attention.key_value") for layer in self.decoder)
-        memory = torch.stack([project(x) for project in projections], dim=1)
-        return Cache(memory, memory[:, :, :0].detach(), padding), torch.stack(weights, dim=1)
+        layers: Any = self.decoder
+        memory = [layer.cross_attention.remember(x) for layer in layers]
+        past = [layer[:, :, :0].detach() for layer in memory]
+        return Cache(memory, past, padding), torch.stack(weights, dim=1)
 
     def decode(self, cache: Cache, tokens: Tensor) -> tuple[Tensor, Cache, Tensor, Tensor]:
         """Logits [T, B, V] after tokens [T, B], the longer cache, and both kinds of attention."""
-        seen = torch.arange(cache.past.shape[2] + len(tokens), device=tokens.device)
-        positions = seen[-len(tokens) :]
-        future = seen > positions[:, None]
-        x = self.target_embedding(tokens.T)
+        length = cache.past[0].shape[2] + len(tokens)
+        positions = torch.arange(length - len(tokens), length, device=tokens.device)
+        x, future = self.target_embedding(tokens.T.contiguous()), future_mask(positions, length)
         x = self.dropout(x + sinusoids(positions, x.shape[-1]))
         kept = []
-        for layer, past, memory in zip(
-            self.decoder, cache.past.unbind(1), cache.memory.unbind(1), strict=True
-        ):
+        for layer, past, memory in zip(self.decoder, cache.past, cache.memory, strict=True):
             x, *rest = layer(x, past, future, memory, cache.padding)
             kept.append(rest)
-        past, own, cross = (torch.stack(parts, dim=1) for parts in zip(*kept, strict=True))
+        pasts, own, cross = map(list, zip(*kept, strict=True))
         logits = self.output(self.decoder_norm(x.transpose(0, 1)))
-        return logits, cache._replace(past=past), own, cross
+        return logits, cache._replace(past=pasts), torch.stack(own, 1), torch.stack(cross, 1)
 
     def start(self, source: Tensor) -> Cache:
         return self.encode(source)[0]
 
     def advance(self, state: Cache, tokens: Tensor) -> tuple[Tensor, Cache]:
         return self.decode(state, tokens)[:2]
+
+    def reorder(self, state: Cache, rows: Tensor) -> Cache:
+        return self.branch(state, rows, rows // (len(state.past[0]) // len(state.padding)))
+
+    def branch(self, state: Cache, parents: Tensor, sentences: Tensor | None) -> Cache:
+        past = [layer.index_select(0, parents.flatten()) for layer in state.past]
+        if sentences is None:
+            return state._replace(past=past)
+        memory = [layer.index_select(0, sentences) for layer in state.memory]
+        return Cache(memory, past, state.padding[sentences])
 
     def attention_maps(self, source: Tensor, target: Tensor) -> dict[str, Tensor]:
         """Three kinds of [B, L, H, query, key]; "alignment" is the last cross layer's mean head."""

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import numpy as np
 import torch
+from torch.nn import functional as F
 
 from helpers.batching import Example, collate, pad, sorted_batches
-from helpers.corpus import Pair
 from helpers.errors import UserError
-from helpers.loss import cross_entropy
 from helpers.model import Model
 from helpers.search import Hypothesis, beam_search
-from helpers.subwords import Subwords
-from helpers.text import MAX_CHARACTERS, Vocabulary, normalise
+from helpers.text import MAX_CHARACTERS, PAD, SOS, SPECIALS, Pair, Subwords, Vocabulary, normalise
 
 MAX_BEAM = 100
 SEARCH_TOKENS = 10_000  # source tokens times beam width in one batch, which bounds memory
@@ -37,11 +37,12 @@ class Translator:
     def loss(self, examples: Sequence[Example], batch_size: int = 64) -> float:
         """Cross-entropy per target token given the true prefix, without dropout, in float32."""
         self.model.eval()
-        total = 0.0
+        total = torch.zeros((), dtype=torch.float64, device=self.device)
         for batch in sorted_batches(examples, batch_size):
             source, target = collate(batch, self.device)
-            total += cross_entropy(self.model(source, target), target[1:]).item()
-        return total / sum(len(target) - 1 for _, target in examples)
+            logits, gold = self.model(source, target).flatten(0, 1), target[1:].flatten()
+            total += F.cross_entropy(logits, gold, ignore_index=PAD, reduction="sum")
+        return total.item() / sum(len(target) - 1 for _, target in examples)
 
     def hypotheses(
         self, lines: Sequence[str], beam: int = 5, allow_unk: bool = False
@@ -52,7 +53,7 @@ class Translator:
         if not 1 <= beam <= MAX_BEAM:
             raise UserError(f"The beam width must be from 1 to {MAX_BEAM}, not {beam}.")
         self.model.eval()
-        sources = {i: self.source.encode(line) for i, line in enumerate(_clean(lines)) if line}
+        sources = {i: self.source.encode(line) for i, line in enumerate(clean(lines)) if line}
         waiting = sorted(sources, key=lambda i: -len(sources[i]))
         outputs = [[Hypothesis([], 0.0)] for _ in lines]
         while waiting:
@@ -80,12 +81,43 @@ class Translator:
         return self.source.unknown(normalise(line))
 
 
-def _clean(lines: Sequence[str]) -> list[str]:
+def clean(lines: Sequence[str], first: int = 1) -> list[str]:
+    """The lines normalised. One that is too long is refused by its number, from `first`."""
     cleaned = [normalise(line) for line in lines]
-    for number, line in enumerate(cleaned, start=1):
+    for number, line in enumerate(cleaned, start=first):
         if len(line) > MAX_CHARACTERS:
             raise UserError(
                 f"Line {number} has {len(line):,} characters, and the limit is "
                 f"{MAX_CHARACTERS:,}. Put each sentence on a line of its own."
             )
     return cleaned
+
+
+class Alignment(NamedTuple):
+    """Attention with its labels, in the starter's order."""
+
+    target_tokens: list[str]  # the rows, which attend
+    source_tokens: list[str]  # the columns: as typed, also where the model reads <unk>
+    attention: np.ndarray  # [target, source]
+
+
+def translate_sentence(sentence: str, translator: Translator, beam: int = 5) -> Alignment:
+    """The translation's tokens up to <eos>, the source's, and the attention behind each."""
+    return attend(sentence, translator, beam)["alignment"]
+
+
+@torch.inference_mode()
+def attend(sentence: str, translator: Translator, beam: int) -> dict[str, Alignment]:
+    """Translate one sentence, and keep every kind of attention that the model has."""
+    [ids] = translator.search([sentence], beam)
+    if not ids:
+        raise UserError("The sentence is blank, so there is nothing to translate.")
+    sentence = normalise(sentence)
+    source, written = translator.source.tokenize(sentence), translator.target.lookup_tokens(ids)
+    read = [SPECIALS[SOS], *written[:-1]]
+    axes = {"encoder": (source, source), "decoder": (read, read)}
+    batch = collate([(translator.source.encode(sentence), [SOS, *ids])], translator.device)
+    return {
+        kind: Alignment(*axes.get(kind, (written, source)), weights[0].cpu().numpy())
+        for kind, weights in translator.model.attention_maps(*batch).items()
+    }

@@ -10,7 +10,8 @@ import pytest
 import torch
 
 from helpers import PAPER, RNNSEARCH, TRANSFORMER, build_model, load_multi30k, load_tatoeba, run
-from helpers.demo import DEMO, demo_corpus
+from helpers.data.demo import demo_corpus
+from helpers.store.systems import DEMO
 
 for name in "MULTI30K_DIR", "TATOEBA_ZIP":  # tests run in folders of their own
     if path := os.environ.get(name):
@@ -23,7 +24,15 @@ CONFIGS = {
     "transformer": replace(TRANSFORMER, embedding_dim=8, hidden_dim=7, layers=2, subwords=None),
 }
 SWAPPED = {"bidirectional": False, "gates": "torch", "maxout": False, "readout": "previous"}
-CONFIGS["swapped parts"] = replace(CONFIGS["rnnsearch"], **SWAPPED)
+CONFIGS |= {
+    name: replace(CONFIGS["rnnsearch"], **changes)
+    for name, changes in {
+        "swapped parts": SWAPPED,
+        "authors, coverage": {"wiring": "authors", "attention": "coverage"},
+        "conditional, general": {"wiring": "conditional", "attention": "general"},
+        "dot": {"attention": "dot"},
+    }.items()
+}
 
 
 @pytest.fixture(autouse=True)

@@ -4,8 +4,10 @@ import re
 from pathlib import Path
 
 import nbformat
+import pytest
 
-from helpers.paths import NOTEBOOK
+from helpers import Trainer, run
+from helpers.store.paths import NOTEBOOK
 from helpers.text import EOS, SOS
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -22,8 +24,8 @@ def random_examples(count, seed=0, longest=7):
 
 
 def never_end(model):
-    *_, bias = model.parameters()  # the output layer's comes last in both models
-    bias.data[EOS] = -1e4
+    output = model.decoder.output.Wo if hasattr(model.decoder, "output") else model.output
+    output.bias.data[EOS] = -1e4
     return model
 
 
@@ -65,3 +67,19 @@ def assert_clean(path):
     assert "widgets" not in nbformat.read(path, as_version=4).metadata
     checks = re.findall(r"^(.*): (True|False)$", printed(path), re.MULTILINE)
     assert [name for name, held in checks if held == "False"] == ["Equals nn.GRU's r * (U s)"]
+
+
+def interrupt(config, corpus, at, **options):
+    """As a disconnect would, with no time to save. Gives the run's folder."""
+    update = Trainer.update
+
+    def update_then_stop(trainer, batch):
+        update(trainer, batch)
+        if trainer.progress.updates > at:
+            raise KeyboardInterrupt
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Trainer, "update", update_then_stop)
+        with pytest.raises(KeyboardInterrupt):
+            run(config, corpus, **options)
+    return Path("runs", config.key(corpus.digest))

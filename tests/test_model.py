@@ -6,9 +6,8 @@ from support import random_examples
 from torch.nn import functional as F
 
 from helpers.batching import collate
-from helpers.loss import cross_entropy
-from helpers.model import Dropout
 from helpers.text import PAD
+from helpers.training import cross_entropy
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -94,14 +93,3 @@ def test_consistency_adds_the_divergence_of_each_pass_from_the_other(weight):
     theirs = cross_entropy(logits, gold, 0.1) + weight * divergence[gold != PAD].sum()
     torch.testing.assert_close(ours, theirs)
     torch.testing.assert_close(*(torch.autograd.grad(loss / 7, logits) for loss in (ours, theirs)))
-
-
-@pytest.mark.parametrize("p", [0.1, 0.3, 0.5, 0.9])
-def test_dropout_drops_its_share_independently_and_keeps_the_mean(p):
-    torch.manual_seed(0)
-    ones = torch.ones(50_001, 4)
-    dropped = Dropout(p)(ones)
-    assert dropped.unique().tolist() == pytest.approx([0, 1 / (1 - p)])
-    assert (dropped == 0).float().mean(0).tolist() == pytest.approx([p] * 4, abs=0.01)
-    torch.testing.assert_close(dropped.T.corrcoef(), torch.eye(4), atol=0.02, rtol=0)
-    assert torch.equal(Dropout(p).eval()(ones), ones)

@@ -1,6 +1,7 @@
 """The model against the paper."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -9,11 +10,11 @@ from support import random_examples
 
 from helpers import PAPER, RNNSEARCH, Config, build_model
 from helpers.batching import collate
-from helpers.recipes import build_optimizer
+from helpers.building import SCORES, WIRINGS, build_optimizer
 from helpers.rnnsearch import GatedUnit
 
 
-def the_papers_equations(weights, x, y, scale):
+def the_papers_equations(weights, x, y, scale, wiring, score):
     """Appendix A for one pair, one word and one matrix at a time. Gives log p and alpha."""
 
     def affine(name, vector):
@@ -47,30 +48,58 @@ def the_papers_equations(weights, x, y, scale):
 
     s = np.tanh(affine("decoder.Ws", backward[0]))
     log_p, alphas = [], []
-    for previous in y[:-1]:
-        e = scale * weights["decoder.E.weight"][previous]
-        [va] = weights["decoder.attention.va.weight"]
-        Wa_s = affine("decoder.attention.Wa", s)
-        alpha = softmax([va @ np.tanh(Wa_s + affine("decoder.attention.Ua", h_j)) for h_j in h])
+
+    def embed(word):
+        return scale * weights["decoder.E.weight"][word]
+
+    def energy(s, j):
+        if score == "dot":
+            return s @ forward[j + 1] + s @ backward[j]
+        if score == "general":
+            return s @ weights["decoder.attention.Ua.weight"] @ h[j]
+        inside = affine("decoder.attention.Wa", s) + affine("decoder.attention.Ua", h[j])
+        if score == "coverage":
+            inside += weights["decoder.attention.wc.weight"][:, 0] * sum(a[j] for a in alphas)
+        return weights["decoder.attention.va.weight"][0] @ np.tanh(inside)
+
+    def f(s, e, c):
+        return unit("decoder.unit", e, s, [C @ c for C in np.split(weights["decoder.C.weight"], 3)])
+
+    for previous, word in pairwise(y):
+        e = embed(previous)
+        if wiring == "conditional":
+            s = unit("decoder.unit", e, s)
+        alpha = softmax([energy(s, j) for j in range(len(h))])
         c = sum(alpha_j * h_j for alpha_j, h_j in zip(alpha, h, strict=True))
-        s = unit("decoder.unit", e, s, [C @ c for C in np.split(weights["decoder.C.weight"], 3)])
+        if wiring == "printed":
+            s = f(s, e, c)
+        if wiring == "conditional":
+            s = unit("decoder.context_unit", c, s)
         wide = sum(affine(f"decoder.output.{n}", v) for n, v in [("Uo", s), ("Vo", e), ("Co", c)])
         t = np.array([max(wide[2 * j], wide[2 * j + 1]) for j in range(len(wide) // 2)])
         log_p.append(np.log(softmax(affine("decoder.output.Wo", t))))
         alphas.append(alpha)
+        if wiring == "authors":
+            s = f(s, embed(word), c)
     return np.array(log_p), np.array(alphas)
 
 
 @torch.no_grad()
 @pytest.mark.parametrize("config", ["paper", "rnnsearch"], indirect=True)
-def test_float64_transcription_of_the_equations_agrees(model, config):
+@pytest.mark.parametrize("score", SCORES)
+@pytest.mark.parametrize("wiring", WIRINGS)
+def test_float64_transcription_of_the_equations_agrees(config, wiring, score):
+    torch.manual_seed(0)
+    model = build_model(replace(config, wiring=wiring, attention=score), 11, 9).eval()
+    for parameter in model.parameters():
+        torch.nn.init.normal_(parameter, std=0.5)
     weights = {name: tensor.numpy() for name, tensor in model.double().state_dict().items()}
     scale = config.embedding_dim**0.5 if config.init == "modern" else 1
     examples = random_examples(6)
     log_p = model(*collate(examples)).log_softmax(-1)
     alpha = model.attention_maps(*collate(examples))["alignment"]
     for b, (x, y) in enumerate(examples):
-        expected_log_p, expected_alpha = the_papers_equations(weights, x, y, scale)
+        expected_log_p, expected_alpha = the_papers_equations(weights, x, y, scale, wiring, score)
         np.testing.assert_allclose(log_p[: len(y) - 1, b], expected_log_p, atol=1e-11, rtol=0)
         np.testing.assert_allclose(alpha[b, : len(y) - 1, : len(x)], expected_alpha, atol=1e-11)
 

@@ -1,12 +1,14 @@
 from itertools import product
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 import pytest
 import torch
 from support import never_end, random_examples
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from helpers.batching import collate, pad
-from helpers.search import beam_search
+from helpers.search import beam_search, grow, top
+from helpers.store.train import new_trainer
 from helpers.text import EOS, PAD, SOS, UNK
 
 
@@ -72,3 +74,51 @@ def test_search_makes_every_tensor_on_the_sources_device(model, sources):
     with torch.device("meta"):  # where a tensor made without a device would land
         found = beam_search(model, source, 3)
     assert found == beam_search(model, source, 3)
+
+
+@pytest.mark.parametrize("size", [3, 64, 640, 700, 5893])
+def test_top_equals_topk(size):
+    x = torch.randn(4, 3, size, generator=torch.Generator().manual_seed(size))
+    for k in 1, 5:
+        torch.testing.assert_close(tuple(top(x, k)), tuple(x.topk(min(k, size))))
+
+
+class Waits(TorchDispatchMode):
+    """Counts the calls for which a host would wait for a GPU."""
+
+    count = 0
+
+    def __torch_dispatch__(self, call, types, args=(), kwargs=None):
+        name = call.__name__.partition(".")[0]
+        masked = name in ("index", "index_put_") and any(
+            i is not None and i.dtype == torch.bool for i in args[1]
+        )
+        self.count += masked or name in (
+            "nonzero",
+            "_local_scalar_dense",
+            "item",
+            "is_nonzero",
+            "bincount",
+        )
+        return call(*args, **kwargs or {})
+
+
+@torch.no_grad()
+def test_a_step_of_the_search_waits_for_the_device_once(model, sources):
+    with Waits() as waits:
+        steps = len(list(grow(model, pad(sources), 3)))
+    assert waits.count == steps
+
+
+def test_an_update_waits_for_the_device_once(either, corpus):
+    trainer = new_trainer(either, corpus)
+    with Waits() as waits:
+        trainer.update(trainer.examples[:8])
+    assert waits.count == 1
+
+
+def test_a_batch_goes_to_a_gpu_from_pinned_memory_without_waiting(monkeypatch):
+    pinned = Mock()
+    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda _: pinned)
+    pad([[2, 3]], "cuda")
+    pinned.to.assert_called_once_with("cuda", non_blocking=True)

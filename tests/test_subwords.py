@@ -4,8 +4,7 @@ from itertools import chain
 import pytest
 
 from helpers import UserError
-from helpers.subwords import Subwords
-from helpers.text import SPECIALS, UNK, normalise
+from helpers.text import SPECIALS, UNK, Subwords, normalise
 
 TEXTS = ['A man\'s T-shirt says "Größe".', "¿Qué tal, Tom?", "It costs $3.50 (or so)!"] * 3
 

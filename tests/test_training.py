@@ -8,9 +8,9 @@ from torch.nn import functional as F
 
 from helpers import PAPER, UserError, run, training
 from helpers.batching import collate
-from helpers.demo import demo_sentences
-from helpers.fitting import new_trainer, new_translator
+from helpers.data.demo import demo_sentences
 from helpers.hardware import resolve_precision
+from helpers.store.train import new_trainer, new_translator
 from helpers.text import PAD, tokenize
 from helpers.training import plateaus
 

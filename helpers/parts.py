@@ -1,0 +1,169 @@
+"""Parts that stand in for RNNsearch's own. Symbols and shapes are those of rnnsearch.py."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from helpers.model import Embedding
+from helpers.rnnsearch import Attention, Decoder, Encoder, FirstState, GatedUnit, SoftSearch, State
+from helpers.text import PAD
+
+# Wirings: in which order the decoder reads a word, attends and predicts.
+
+
+class Attended(NamedTuple):
+    """A `State` with the last context, which waits for the word that it helped to predict."""
+
+    s: Tensor
+    h: Tensor
+    Ua_h: Tensor
+    padding: Tensor
+    c: Tensor
+
+
+class AuthorsDecoder(Decoder):
+    """The wiring of the authors' code: read the word just written, and only then attend."""
+
+    def step(self, state: Any, W_e: Tensor) -> tuple[Any, Tensor, Tensor, Tensor]:
+        if isinstance(state, Attended):  # the first word is predicted from s_0 itself
+            state = state._replace(s=self.unit(W_e + self.C(state.c), state.s))
+        c, alpha = self.attention(state)
+        return Attended(state.s, state.h, state.Ua_h, state.padding, c), state.s, c, alpha
+
+
+class ConditionalDecoder(Decoder):
+    """The conditional GRU (Sennrich et al., 2017): one unit reads the word, another the context."""
+
+    def __init__(self, *sizes: Any, **parts: Any) -> None:
+        super().__init__(*sizes, **parts)
+        self.context_unit = type(self.unit)(self.C.in_features, self.unit.n)
+        self.C = self.context_unit.W
+
+    def step(self, state: State, W_e: Tensor) -> tuple[State, Tensor, Tensor, Tensor]:
+        state = state._replace(s=self.unit(W_e, state.s))
+        c, alpha = self.attention(state)
+        s = self.context_unit(self.C(c), state.s)
+        return state._replace(s=s), s, c, alpha
+
+
+class AppendixDecoder(Decoder):
+    """The printed wiring, but the output reads the appendix's s_{i-1} rather than Eq. 4's s_i."""
+
+    def step(self, state: State, W_e: Tensor) -> tuple[State, Tensor, Tensor, Tensor]:
+        after, _, c, alpha = super().step(state, W_e)
+        return after, state.s, c, alpha
+
+
+# Scores: how attention weighs an annotation.
+
+
+class General(SoftSearch):
+    """e_ij = s . W h_j (Luong et al., 2015). W h_j is computed once, in the place of Ua h_j."""
+
+    def __init__(self, n: int, width: int | None = None) -> None:
+        super().__init__()
+        self.Ua = nn.Linear(width or 2 * n, n, bias=False)
+
+    def score(self, state: State) -> Tensor:
+        return (state.Ua_h * state.s[:, None]).sum(dim=-1)
+
+
+class Dot(SoftSearch):
+    """e_ij = s . h_j (Luong et al., 2015). To be as wide as s, h_j's directions are added up."""
+
+    def __init__(self, n: int, width: int | None = None) -> None:
+        super().__init__()
+        self.n = n
+
+    def Ua(self, h: Tensor) -> Tensor:
+        return h.unflatten(-1, (-1, self.n)).sum(dim=-2)
+
+    score = General.score
+
+
+class Coverage(Attention):
+    """Adds wc times the attention that word j has had so far to e_ij's tanh (See et al., 2017)."""
+
+    def __init__(self, n: int, width: int | None = None) -> None:
+        super().__init__(n, width)
+        self.wc = nn.Linear(1, n, bias=False)
+
+    def remember(self, state: State, alpha: Tensor) -> State:
+        return state._replace(Ua_h=state.Ua_h + self.wc(alpha[..., None]))
+
+
+class FixedContext(SoftSearch):
+    """RNNencdec's context (A.2.2): the last annotation, whatever is being written."""
+
+    def __init__(self, n: int = 0, width: int | None = None) -> None:
+        super().__init__()
+        self.Ua = nn.Identity()  # there is nothing to score
+
+    def forward(self, state: State) -> tuple[Tensor, Tensor]:
+        return last_annotation(state.h, state.padding)
+
+
+def last_annotation(h: Tensor, padding: Tensor) -> tuple[Tensor, Tensor]:
+    """Each sentence's last annotation, and the weights [B, S] that pick it."""
+    alpha = (~padding & F.pad(padding[:, 1:], (0, 1), value=True)).to(h.dtype)
+    return (alpha[:, None] @ h).squeeze(1), alpha
+
+
+# The unit, the encoder, the first state and the output layer.
+
+
+class TorchUnit(GatedUnit):
+    """`nn.GRU`'s gates: r acts after U and its bias, and z weights the old state."""
+
+    def __init__(self, m: int, n: int) -> None:
+        super().__init__(m, n)
+        self.U.bias = nn.Parameter(torch.empty(n).uniform_(-(n**-0.5), n**-0.5))
+
+    def forward(self, x: Tensor, s: Tensor) -> Tensor:
+        x_zr, x_s = x.split([2 * self.n, self.n], dim=-1)
+        z, r = torch.sigmoid(x_zr + self.Uzr(s)).chunk(2, dim=-1)
+        return torch.lerp(torch.tanh(x_s + r * self.U(s)), s, z)
+
+
+class ForwardEncoder(nn.Module):
+    """Reads left to right only, so its annotations are [B, S, n]."""
+
+    def __init__(
+        self, vocabulary: int, m: int, n: int, dropout: float, unit: type = GatedUnit
+    ) -> None:
+        super().__init__()
+        self.width = n
+        self.E = Embedding(vocabulary, m)
+        self.forward_unit = unit(m, n)
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, source: Tensor) -> Tensor:
+        e, real = self.dropout(self.E(source)), (source != PAD)[..., None]
+        return self.dropout(torch.stack(Encoder.read(self.forward_unit, e, real), dim=1))
+
+
+class BothEnds(FirstState):
+    """s_0 comes from the last forward state, and from the last backward one if there is any."""
+
+    def of(self, h: Tensor, padding: Tensor) -> Tensor:
+        (last, _), n = last_annotation(h, padding), self.out_features
+        return torch.tanh(self(torch.cat([last[:, :n], h[:, 0, n:]], dim=-1)))
+
+
+class LinearOutput(nn.Module):
+    """No maxout: `DeepOutput`'s sum, but of l numbers, goes straight to Wo."""
+
+    def __init__(
+        self, vocabulary: int, m: int, n: int, l: int, dropout: float, width: int | None = None
+    ) -> None:
+        super().__init__()
+        self.Uo = nn.Linear(n, l)
+        self.Vo = nn.Linear(m, l, bias=False)
+        self.Co = nn.Linear(width or 2 * n, l, bias=False)
+        self.Wo = nn.Linear(l, vocabulary)
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, s: Tensor, e: Tensor, c: Tensor) -> Tensor:
+        return self.Wo(self.dropout(self.Uo(s) + self.Vo(e) + self.Co(c)))

@@ -1,0 +1,77 @@
+"""Execute the notebook from the command line, on Multi30k or as a demo."""
+
+import os
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
+from nbformat.v4 import new_markdown_cell
+
+from helpers.data.multi30k import load_multi30k
+from helpers.errors import UserError
+from helpers.store import disk
+from helpers.store.paths import NOTEBOOK, PACKAGE, RUNS
+
+DEMO_BANNER = """# Demo
+
+**This is a demo, not the report.** Every output below comes from a small model, trained on a
+generated toy corpus. None is a result on Multi30k, even where the text names it."""
+DEMO_SETTINGS = """from helpers.data.demo import demo_corpus
+from helpers.store.systems import DEMO
+
+TRAIN_LIVE, CONFIG, BUDGET = True, DEMO, 100
+corpus = demo_corpus()"""
+DEMO_SKIPPED = "*Skipped in the demo: this part needs Multi30k and the recorded runs.*"
+
+
+def execute(output: Path | None = None, demo: bool = False) -> Path:
+    """Run the working folder's notebook, or else the project's, and save the result.
+
+    Figures go beside it, or for a demo into `runs/demo`.
+    """
+    own, demo_folder = Path(NOTEBOOK.name).resolve(), RUNS / "demo"
+    output = (output or (demo_folder / own.name if demo else own)).resolve()
+    if output.suffix != ".ipynb":
+        raise UserError(f"The output must be an .ipynb file, and {output} is not.")
+    if demo and output in (own, NOTEBOOK):
+        raise UserError(f"A demo never overwrites {NOTEBOOK.name}. Choose another --output.")
+
+    source = own if own.exists() else NOTEBOOK
+    with disk.reading(source, "Restore it, or move it away to run the project's own."):
+        notebook = nbformat.read(source, as_version=4)
+    if demo:
+        _make_demo(notebook)
+    else:
+        load_multi30k()  # fail before a kernel starts
+    folder = demo_folder if demo else output.parent
+    for needed in folder, output.parent:
+        with disk.writing(needed):
+            needed.mkdir(parents=True, exist_ok=True)
+
+    environment = {**os.environ, "PYTHONPATH": str(PACKAGE.parent), "TQDM_DISABLE": "1"}
+    for name in "MULTI30K_DIR", "TATOEBA_ZIP":  # the kernel has another working folder
+        if path := os.environ.get(name):
+            environment[name] = str(Path(path).expanduser().absolute())
+    client = NotebookClient(notebook, record_timing=False, coalesce_streams=True)
+    client.config.KernelManager.transport_encryption = "auto"  # the kernel warns without it
+    try:
+        client.execute(cwd=str(folder), env=environment)
+    except CellExecutionError as error:
+        raise UserError(f"The notebook failed, and was not saved.\n{error}") from error
+    disk.write(output, f"{nbformat.writes(notebook)}\n".encode())
+    return output
+
+
+def _make_demo(notebook: nbformat.NotebookNode) -> None:
+    """Swap the cell tagged "settings", and leave out those tagged "recorded"."""
+    cells = [new_markdown_cell(DEMO_BANNER)]
+    for cell in notebook.cells:
+        tags = cell.metadata.get("tags", [])
+        if "settings" in tags:
+            cell.source = DEMO_SETTINGS
+        if "recorded" not in tags:
+            cells.append(cell)
+        elif cell.cell_type == "code" and cells[-1].source != DEMO_SKIPPED:
+            cells.append(new_markdown_cell(DEMO_SKIPPED))
+    notebook.cells = cells

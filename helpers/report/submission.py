@@ -1,0 +1,81 @@
+"""The zip to hand in: the project, an HTML copy that needs no network, and the user's own work."""
+
+import re
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import nbformat
+from latex2mathml.converter import convert
+from nbconvert import HTMLExporter
+from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
+
+from helpers.errors import UserError
+from helpers.report.show import FIGURES
+from helpers.store import disk
+from helpers.store.paths import NOTEBOOK, PACKAGE, PROJECT, RUNS
+from helpers.store.record import RECORD
+
+HANDED_IN = ("README.md", "Makefile", "pyproject.toml", "requirements.txt", "constraints.txt")
+FOLDERS = ("results", "figures", "docs", "tests", "benchmarks")
+STYLE = "<style>pre { font-family: monospace !important } math[display] { margin: 0.3em 0 }</style>"
+
+
+class _WithMathML(IPythonRenderer):
+    """Browsers typeset MathML themselves."""
+
+    def block_math(self, body: str) -> str:
+        return convert(body, display="block")
+
+    def inline_math(self, body: str) -> str:
+        return convert(body)
+
+
+def to_html(notebook: nbformat.NotebookNode) -> str:
+    def markdown(source: str, **_: Any) -> str:
+        return MarkdownWithMath(renderer=_WithMathML(escape=False)).render(source)
+
+    exporter = HTMLExporter(filters={"markdown2html": markdown})
+    exporter.markdown2html = markdown
+    html, _ = exporter.from_notebook_node(notebook, {"metadata": {"name": NOTEBOOK.stem}})
+    return re.sub(r"<script\b.*?</script>", "", html, flags=re.S).replace(
+        "</head>", f"{STYLE}</head>"
+    )
+
+
+def hand_in(
+    notebook: str | Path = NOTEBOOK,
+    runs: str | Path | None = RUNS,
+    output: str | Path = f"build/{NOTEBOOK.stem}.zip",
+) -> Path:
+    """Zip the project with this notebook, the figures drawn here, and the finished `runs`."""
+    notebook, output = Path(notebook), Path(output)
+    if not notebook.exists():
+        raise UserError(
+            f"There is no {notebook}. On Colab, choose File > Download > Download .ipynb, drag "
+            "that file into the Files pane, and run this cell again."
+        )
+    with disk.reading(notebook, "Upload it again."):
+        html = nbformat.read(notebook, as_version=4)
+    roots = {name: PROJECT / name for name in HANDED_IN + FOLDERS} | {"helpers": PACKAGE}
+    own = [("figures", FIGURES)]
+    if runs and Path(runs).is_dir():
+        finished = [record.parent for record in Path(runs).glob(f"*/{RECORD}")]
+        own += [
+            (f"runs/{folder.name}", folder) for folder in [*finished, Path(runs, "measurements")]
+        ]
+    files = {
+        Path(name, path.relative_to(root)): path
+        for name, root in [*roots.items(), *own]
+        for path in (root, *root.rglob("*"))
+        if path.is_file() and path.suffix not in (".pyc", ".pt", ".tmp") and path.name != "lock"
+    }
+    with disk.writing(output):
+        output.parent.mkdir(parents=True, exist_ok=True)
+        with ZipFile(
+            output, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+        ) as archive:
+            for name, path in sorted((files | {Path(NOTEBOOK.name): notebook}).items()):
+                archive.write(path, NOTEBOOK.stem / name)
+            archive.writestr(f"{NOTEBOOK.stem}/{NOTEBOOK.stem}.html", to_html(html))
+    return output

@@ -1,0 +1,1 @@
+"""Questions put to finished runs: ablations, alignment, errors, length, search and time."""

@@ -1,0 +1,116 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import datasets
+import pytest
+from support import ROOT
+
+from helpers import Pair, UserError, load_multi30k
+from helpers.data import multi30k as corpus_module
+from helpers.data.demo import demo_corpus, demo_sentences
+from helpers.text import tokenize
+
+
+def write_splits(folder, corpus):
+    for name, pairs in zip(["train", "val", "test"], corpus.splits.values(), strict=True):
+        rows = [json.dumps({"en": pair.target, "de": pair.source}) for pair in pairs]
+        (folder / f"{name}.jsonl").write_text("\n".join(rows))
+
+
+def test_multi30k_has_its_published_sizes(multi30k):
+    assert [len(pairs) for pairs in multi30k.splits.values()] == [29_000, 1_014, 1_000]
+
+
+def test_other_data_is_refused(tmp_path, monkeypatch, corpus):
+    write_splits(tmp_path, corpus)
+    monkeypatch.setenv("MULTI30K_DIR", str(tmp_path))
+    with pytest.raises(UserError, match=r"not the expected Multi30k: its sizes are .*150"):
+        load_multi30k()
+
+
+def test_one_changed_sentence_is_refused(tmp_path, monkeypatch, multi30k):
+    write_splits(tmp_path, replace(multi30k, test=(Pair("Nein.", "No."), *multi30k.test[1:])))
+    monkeypatch.setenv("MULTI30K_DIR", str(tmp_path))
+    with pytest.raises(UserError, match="its text differs"):
+        load_multi30k()
+
+
+@pytest.mark.parametrize("folder", [".", "absent"])
+def test_an_empty_or_missing_folder_says_how_to_get_the_corpus(monkeypatch, folder):
+    monkeypatch.setenv("MULTI30K_DIR", folder)
+    with pytest.raises(UserError, match=r"download train\.jsonl"):
+        load_multi30k()
+
+
+def test_without_a_folder_the_hub_is_asked(monkeypatch):
+    def refuse(name):
+        raise ConnectionError(f"asked for {name}")
+
+    monkeypatch.delenv("MULTI30K_DIR", raising=False)
+    monkeypatch.setattr(corpus_module, "_reach_the_hub", lambda: None)
+    monkeypatch.setattr(datasets, "load_dataset", refuse)
+    with pytest.raises(UserError, match="asked for bentrevett/multi30k"):
+        load_multi30k()
+
+
+def test_a_silent_hub_stops_the_notebook_quickly_with_one_message(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{silent.getsockname()[1]}", "HF_HOME": tmp_path}
+        environment = {**os.environ, **hub, "MULTI30K_DIR": "", "PYTHONPATH": ROOT}
+        started = time.monotonic()
+        command = [sys.executable, "-m", "helpers", "notebook", "--output", "out.ipynb"]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert time.monotonic() - started < 60
+    assert done.returncode == 3
+    [message] = done.stderr.splitlines()
+    assert "MULTI30K_DIR" in message
+
+
+def test_demo_splits_share_no_sentence():
+    sources = [pair.source for pairs in demo_corpus().splits.values() for pair in pairs]
+    assert len(set(sources)) == len(sources)
+
+
+def test_demo_links_join_words_to_their_translations_and_cross():
+    known = {"hat": {"hut", "strohhut"}, "up": {"auf"}, "worn": {"getragen"}, "has": {"hat"}}
+    sentences = demo_sentences(300)
+    for (source, target), links in sentences:
+        german = tokenize(source, "de")
+        for word, link in zip(tokenize(target, "en"), links, strict=True):
+            assert word not in known or german[link] in known[word]
+    assert sum(links != sorted(links) for _, links in sentences) > 200
+
+
+def test_a_hub_that_limits_requests_gets_the_token_and_the_user_gets_advice(tmp_path):
+    tokens = []
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_GET(self):
+            tokens.append(self.headers["Authorization"])
+            self.send_error(429)
+
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": tmp_path}
+        environment = {**hub, "HF_TOKEN": "mine", "PYTHONPATH": ROOT}
+        script = "import helpers; helpers.prepare(); helpers.load_multi30k()"
+        done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
+        server.shutdown()
+    assert "Bearer mine" in tokens
+    last = done.stderr.decode().splitlines()[-1]
+    assert all(words in last for words in ("429", "HF_TOKEN", "beside the notebook"))
+
+
+def test_the_three_files_beside_the_notebook_are_used(tmp_path, monkeypatch, multi30k):
+    write_splits(tmp_path, multi30k)
+    (tmp_path / "my-test-results.csv").write_text("a,b\n1,2\n")
+    monkeypatch.delenv("MULTI30K_DIR")
+    monkeypatch.setattr(corpus_module, "_reach_the_hub", None)
+    assert load_multi30k() == multi30k

@@ -1,0 +1,131 @@
+"""Finding, extending and recording runs."""
+
+import shutil
+from dataclasses import fields, replace
+from pathlib import Path
+
+import pytest
+import torch
+from support import outcome
+
+from helpers import Config, Pair, UserError, extend, load, run
+from helpers.config import with_settings
+from helpers.metrics import course_bleu
+from helpers.store import runs as records
+from helpers.store.results import record
+from helpers.store.systems import System
+
+OTHER_VALUES = {
+    "architecture": "transformer",
+    "subwords": 7,
+    "init": "paper",
+    "reduction": "sum",
+    "optimizer": "adadelta",
+    "schedule": "plateau",
+    "precision": "bf16",
+    "parent": "x",
+    "max_updates": 7,
+    "patience": 7,
+    "dropout": 0.2,
+    "label_smoothing": 0.2,
+    "teacher_forcing": 0.2,
+    "gates": "torch",
+    "first_state": "both",
+    "readout": "previous",
+    "wiring": "authors",
+    "attention": "dot",
+    **dict.fromkeys(["unit", "encoder", "output", "model"], torch.nn.Identity),
+}
+
+
+def test_a_known_run_loads_and_retrain_trains_it_to_the_same_result(either, corpus):
+    first = run(either, corpus)
+    between = run(replace(either, seed=7), corpus)
+    loaded, again = run(either, corpus), run(either, corpus, retrain=True)
+    assert [r.trained_now for r in (first, between, loaded, again)] == [True, True, False, True]
+    assert outcome(first) == outcome(loaded) == outcome(again) != outcome(between)
+
+
+def test_every_setting_and_the_corpus_change_the_key(quick, corpus):
+    base = replace(quick, tie_weights=False, subwords=9)
+    keys = [base.key(corpus.digest)]
+    for name in {setting.name for setting in fields(Config)} - {"checkpoint_seconds", "members"}:
+        old = getattr(base, name)
+        new = OTHER_VALUES.get(name) or (not old if isinstance(old, bool) else old + 1)
+        keys.append(replace(base, **{name: new}).key(corpus.digest))
+    for split, pairs in corpus.splits.items():
+        keys.append(base.key(replace(corpus, **{split: (*pairs[1:], Pair("a", "b"))}).digest))
+    assert len(set(keys)) == len(keys)
+
+
+def test_the_key_ignores_how_a_value_was_written_and_the_checkpoint_interval(quick):
+    typed = with_settings(quick, {"clip_norm": "2", "checkpoint_seconds": "1"})
+    assert typed.key("corpus") == replace(quick, clip_norm=2).key("corpus")
+
+
+def test_scores_come_from_the_saved_half_precision_weights(either, corpus):
+    folder = run(either, corpus).folder
+    loaded, (sources, references) = load(folder), zip(*corpus.validation, strict=True)
+    translator, validation = loaded.translator, loaded.record.validation
+    assert all(torch.equal(w, w.half().float()) for w in translator.model.parameters())
+    assert translator.loss(translator.encode(corpus.validation)) == validation.loss
+    assert translator.translate(sources) == validation.translations["beam"]
+    assert (
+        course_bleu(validation.translations["beam"], references).value == loaded.record.valid_bleu
+    )
+    assert loaded.record.test is None
+
+
+def test_extending_goes_on_from_the_parent_and_leaves_it_alone(quick, corpus):
+    parent = run(quick, corpus)
+    child = extend(parent, 1, corpus)
+    curve, old = child.record.progress.curve, parent.record.progress.curve
+    assert child.record.config.parent == parent.id
+    assert curve[: len(old)] == old
+    assert [point.update for point in curve[len(old) :]] == [23, 25, 28, 30]
+    assert curve[len(old)].valid_loss < old[-1].valid_loss
+    assert outcome(load(parent.folder)) == outcome(parent)
+    assert not extend(parent, 1, corpus).trained_now
+    assert extend(parent, 0, corpus) is parent
+    assert outcome(run(child.record.config, corpus, retrain=True)) == outcome(child)
+
+
+def test_extending_needs_the_parent_and_its_corpus(quick, corpus):
+    parent = run(quick, corpus)
+    with pytest.raises(UserError, match="another corpus"):
+        extend(parent, 1, replace(corpus, train=corpus.train[1:]))
+    with pytest.raises(UserError, match="neither recorded nor in"):
+        run(replace(quick, parent=parent.id), corpus, runs="elsewhere")
+
+
+def test_record_trains_side_by_side_and_skips_what_is_finished(
+    quick, corpus, tmp_path, monkeypatch
+):
+    systems = {
+        "rnnsearch": System(quick, lambda: corpus, with_weights=True),
+        "paper": System(replace(quick, seed=1), lambda: corpus),
+    }
+    results, runs = tmp_path / "results", tmp_path / "workers"
+    first = record(systems, results, runs)
+    assert all(done.trained_now for done in first.values())
+    assert outcome(first["paper"]) == outcome(run(systems["paper"].config, corpus))
+    shutil.rmtree(runs)
+    assert not any(done.trained_now for done in record(systems, results, runs).values())
+    assert not runs.exists()
+
+    monkeypatch.setattr(records, "RESULTS", results)
+    sources = [pair.source for pair in corpus.test]
+    recorded = run(quick, corpus)
+    assert recorded.folder == results / "rnnsearch"
+    assert recorded.record.test.translations["beam"] == recorded.translator.translate(sources)
+    with pytest.raises(UserError, match="stored without weights"):
+        load("paper").translator.translate(sources)
+    assert run(systems["paper"].config, corpus).folder.parent == Path("runs")  # it has weights
+    before = (recorded.folder / "run.json").read_bytes()
+    assert recorded.origin.startswith("Recorded on")
+    own = [run(quick, corpus, use_recorded=False) for _ in range(2)]
+    assert [(r.folder.parent.name, r.trained_now) for r in own] == [("runs", True), ("runs", False)]
+    assert own[1].origin.startswith("Trained earlier by you on")
+    assert own[1].name.startswith("your rnnsearch")
+    assert run(quick, corpus, retrain=True).trained_now
+    assert (recorded.folder / "run.json").read_bytes() == before

@@ -1,0 +1,63 @@
+"""The top of helpers/ stays small, imports run one way, and translating loads little."""
+
+import ast
+import subprocess
+import sys
+from graphlib import TopologicalSorter
+
+from support import ROOT
+
+import helpers
+from helpers.store.released import MOVED
+
+LAYERS = ["top", "data", "store", "studies", "report", "entry"]
+FILES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts): path
+    for path in (ROOT / "helpers").rglob("*.py")
+}
+
+
+def layer(module):
+    _, first, *rest = module.split(".")
+    return LAYERS.index(first if rest else "entry" if first.startswith("__") else "top")
+
+
+def imported(path):
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("helpers"):
+            for name in node.names:
+                whole = f"{node.module}.{name.name}"
+                yield whole if whole in FILES else node.module
+
+
+def test_imports_run_one_way_and_never_in_a_circle():
+    graph = {module: set(imported(path)) for module, path in FILES.items()}
+    for module, needs in graph.items():
+        assert needs <= FILES.keys(), f"{module} uses a released path"
+        assert all(layer(needed) <= layer(module) for needed in needs), module
+    assert list(TopologicalSorter(graph).static_order())
+
+
+def test_the_top_is_small_and_the_tests_mirror_it():
+    assert len(list(ROOT.glob("helpers/*.py"))) <= 17
+    assert all(any((ROOT / "tests" / name).glob("test_*.py")) for name in LAYERS[1:-1])
+    assert not {f"helpers.{name}" for name in MOVED} & FILES.keys()
+
+
+def test_every_public_name_exists():
+    assert all(getattr(helpers, name) is not None for name in helpers.__all__)
+
+
+def test_the_set_up_needs_no_package_and_translating_none_for_plots_or_tables():
+    script = """
+import sys, helpers
+helpers.prepare
+assert "torch" not in sys.modules
+from helpers.__main__ import main
+main(["translate", "--model=transformer"])
+print(*{"matplotlib", "pandas", "seaborn", "IPython", "datasets", "spacy"} & set(sys.modules))
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=ROOT, input=b"Ein Hund.", capture_output=True
+    )
+    assert done.stdout.decode().splitlines() == ["A dog.", ""], done.stderr

@@ -1,0 +1,167 @@
+"""Each switch changes the model, and changes it to what it says."""
+
+from dataclasses import replace
+from itertools import cycle, product
+
+import pytest
+import torch
+from support import outcome, random_examples
+from torch import nn
+
+from helpers import RNNSEARCH, Decoder, Encoder, build_model, run
+from helpers.batching import collate
+from helpers.building import SCORES, WIRINGS
+from helpers.parts import TorchUnit
+from helpers.rnnsearch import GatedUnit
+from helpers.store import probes
+from helpers.training import cross_entropy, partly_forced
+
+SMALL = replace(RNNSEARCH, embedding_dim=6, hidden_dim=7, maxout_dim=6)
+SWITCHES = {
+    "architecture": "rnnencdec",
+    "bidirectional": False,
+    "first_state": "both",
+    "gates": "torch",
+    "maxout": False,
+    "readout": "previous",
+}
+
+
+def variant(**changes):
+    torch.manual_seed(0)
+    return build_model(replace(SMALL, **changes), 11, 9).eval()
+
+
+def test_with_no_switch_the_model_is_the_papers_own_classes():
+    model = variant()
+    assert (type(model.encoder), type(model.decoder)) == (Encoder, Decoder)
+    assert not [part for part in model.modules() if type(part).__module__ == "helpers.parts"]
+
+
+@pytest.mark.parametrize("name", [*SWITCHES, "teacher_forcing"])
+def test_each_switch_trains_to_other_weights(name, quick, corpus):
+    short = replace(quick, max_updates=3)
+    changed = run(replace(short, **{name: SWITCHES.get(name, 0.5)}), corpus)
+    assert outcome(changed)[0] != outcome(run(short, corpus))[0]
+    assert changed.translator.loss(changed.translator.encode(corpus.validation)) == (
+        changed.record.validation.loss
+    )
+
+
+def test_every_mix_of_switches_ignores_padding_steps_as_it_trains_and_uses_all_its_weights():
+    examples = random_examples(4)
+    source, target = collate(examples)
+    mixes = product([False, True], repeat=len(SWITCHES))
+    for chosen, (wiring, attention) in zip(mixes, cycle(product(WIRINGS, SCORES))):
+        switched = {k: v for (k, v), on in zip(SWITCHES.items(), chosen, strict=True) if on}
+        model = variant(**switched, wiring=wiring, attention=attention)
+        logits = model(source, target)
+        for b, example in enumerate(examples):
+            x, y = collate([example])
+            state = model.start(x)
+            for token, expected in zip(y[:-1], logits[:, b].log_softmax(-1), strict=False):
+                log_p, state = model.step(state, token)
+                torch.testing.assert_close(log_p[0], expected, atol=1e-4, rtol=0)
+        cross_entropy(logits, target[1:]).backward()
+        assert all(weight.grad.any() for weight in model.parameters()), chosen
+
+
+@torch.no_grad()
+def test_torch_gates_are_nn_grus():
+    model = variant(gates="torch")
+    assert [type(u) for u in model.modules() if isinstance(u, GatedUnit)] == [TorchUnit] * 3
+    unit, cell = model.decoder.unit, nn.GRUCell(6, 7)
+    r_z_n = [*range(7, 14), *range(7), *range(14, 21)]  # PyTorch's order, from ours
+    cell.weight_ih.copy_(unit.W.weight[r_z_n])
+    cell.bias_ih.copy_(unit.W.bias[r_z_n])
+    cell.weight_hh.copy_(torch.cat([unit.Uzr.weight, unit.U.weight])[r_z_n])
+    cell.bias_hh.copy_(torch.cat([torch.zeros(14), unit.U.bias]))
+    e, s = torch.randn(3, 6), torch.randn(3, 7)
+    torch.testing.assert_close(unit(unit.W(e), s), cell(e, s))
+
+
+def test_a_first_state_from_both_units_reads_where_each_one_ends():
+    model, examples = variant(first_state="both"), random_examples(5)
+    state = model.start(collate(examples)[0])
+    for s, h, (x, _) in zip(state.s, state.h, examples, strict=True):
+        ends = torch.cat([h[len(x) - 1, :7], h[0, 7:]])
+        torch.testing.assert_close(s, torch.tanh(model.decoder.Ws(ends)))
+
+
+def test_torch_initialisation_is_that_of_torchs_own_layers():
+    decoder = variant(init="torch", gates="torch", hidden_dim=100, tie_weights=False).decoder
+    spread = nn.GRUCell(6 + 200, 100).weight_ih.std().item()
+    for weight in *decoder.unit.W.parameters(), decoder.unit.U.weight, decoder.C.weight:
+        assert weight.std().item() == pytest.approx(spread, rel=0.1)
+    assert decoder.E.weight.std().item() == pytest.approx(1, rel=0.3)
+
+
+@pytest.mark.parametrize("bidirectional", [True, False])
+def test_only_a_bidirectional_encoder_sees_later_words(bidirectional):
+    h = variant(bidirectional=bidirectional).encoder(torch.tensor([[4, 4], [5, 5], [6, 7]]))
+    assert torch.allclose(h[0, :2], h[1, :2]) != bidirectional
+
+
+def test_rnnencdec_sees_nothing_of_the_source_but_the_last_forward_state():
+    model, examples = variant(architecture="rnnencdec"), random_examples(5)
+    source, target = collate(examples)
+    h = model.encoder(source).detach().requires_grad_()
+    logits, *_ = model.decoder(model.decoder.start(h, source.T == 1), target[:-1])
+    [gradient] = torch.autograd.grad(logits.sum(), h)
+    read = gradient.any(-1).nonzero().tolist()
+    assert read == [[b, len(x) - 1] for b, (x, _) in enumerate(examples)]
+
+
+@pytest.mark.parametrize("maxout", [True, False])
+def test_the_output_is_linear_only_without_maxout(maxout):
+    output = variant(maxout=maxout).decoder.output
+    a, b = ([torch.randn(3, size) for size in (7, 6, 14)] for _ in range(2))
+    between = output(*((x + y) / 2 for x, y in zip(a, b, strict=True)))
+    assert torch.allclose(between, (output(*a) + output(*b)) / 2, atol=1e-5) != maxout
+
+
+def test_the_previous_readout_reads_the_same_states_one_step_late():
+    source, target = collate(random_examples(3))
+    read = []
+    for model in variant(), variant(readout="previous"):
+        model.decoder.output.register_forward_pre_hook(lambda _, inputs: read.append(inputs[0]))
+        model(source, target)
+    current, previous = read
+    torch.testing.assert_close(previous, torch.cat([model.start(source).s[None], current[:-1]]))
+
+
+def test_unforced_steps_read_the_models_own_guesses(model):
+    source, target = collate(random_examples(4))
+    logits = partly_forced(model, source, target, 0)
+    guesses = torch.cat([target[:1], logits.argmax(-1)])
+    assert not torch.equal(guesses, target)
+    torch.testing.assert_close(logits, model(source, guesses), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("forcing", [0.25, 0.5, 1])
+def test_teacher_forcing_is_the_share_of_true_words_read(forcing):
+    model, read = variant(), []
+    model.decoder.output.Wo.bias.data[4] = 1e4  # always guesses 4, where the truth is 5
+    model.decoder.E.register_forward_pre_hook(lambda _, inputs: read.append(inputs[0]))
+    partly_forced(model, torch.full((3, 1), 5), torch.full((1000, 1), 5), forcing)
+    assert (torch.cat(read) == 5).float().mean().item() == pytest.approx(forcing, abs=0.04)
+
+
+@pytest.mark.parametrize("wiring", WIRINGS)
+def test_only_the_new_wirings_attend_knowing_the_last_word_written(wiring):
+    source, target = (
+        torch.tensor([[2, 4, 5, 6, 3]] * 2).T,
+        torch.tensor([[2, 4, 5, 3], [2, 4, 6, 3]]).T,
+    )
+    one, other = variant(wiring=wiring).attention_maps(source, target)["alignment"]
+    assert len(one) == len(target) - 1
+    torch.testing.assert_close(one[:2], other[:2])
+    assert torch.allclose(one[2], other[2], atol=1e-6) == (wiring == "printed")
+
+
+@torch.no_grad()
+@pytest.mark.parametrize(("wiring", "attention"), list(product(WIRINGS, SCORES)))
+def test_each_wiring_and_score_passes_the_checks_that_your_own_part_gets(wiring, attention):
+    config = replace(SMALL, wiring=wiring, attention=attention)
+    model = probes._probe(config)
+    assert [test(model, config) for test in probes.TESTS.values()] == [None] * 4
