@@ -7,6 +7,7 @@ import inspect
 import re
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from textwrap import dedent
 from types import CodeType, FunctionType
 from typing import Any
@@ -33,6 +34,11 @@ def find(name: str) -> type:
         raise UserError(
             f"This run needs your class {name.partition('@')[0]}, as it was when it trained "
             f"({name}). Define it again, and pass it in: helpers.load(folder, the_class)."
+        )
+    if label(_given[name]) != name:
+        raise UserError(
+            f"{name.partition('@')[0]}, or a global value that it reads, has changed since it was "
+            "put in this configuration. Give each version a class of its own."
         )
     return _given[name]
 
@@ -92,15 +98,28 @@ def _function(function: Any, seen: set[int]) -> Iterator[str]:
     function = inspect.unwrap(function)
     codes = list(_nested(function.__code__))
     try:
-        yield _without_comments(inspect.getsource(function))
-    except (OSError, SyntaxError):  # typed at a prompt, which keeps no source
-        for code in codes:
-            constants = [c for c in code.co_consts if not isinstance(c, CodeType)]
-            yield from _describe((code.co_code, code.co_names, constants), seen)
+        yield _without_comments(_source(function))
+    except (OSError, SyntaxError):  # typed at a prompt, which keeps no source, or edited since
+        yield from _describe(list(map(_compiled, codes)), seen)
     names = sorted({name for code in codes for name in _globals(code)} & set(function.__globals__))
     closure = [cell.cell_contents for cell in function.__closure__ or ()]
     read = [function.__globals__[name] for name in names]
     yield from _describe((read, closure, function.__defaults__, function.__kwdefaults__), seen)
+
+
+def _source(function: FunctionType) -> str:
+    """A file that was edited after its import no longer says what the function does."""
+    code, path = function.__code__, Path(function.__code__.co_filename)
+    if path.is_file():
+        now = compile(path.read_bytes(), path, "exec", dont_inherit=True)
+        if _compiled(code) not in map(_compiled, _nested(now)):
+            raise OSError(f"{path} has changed")
+    return inspect.getsource(function)
+
+
+def _compiled(code: CodeType) -> tuple[Any, ...]:
+    constants = [c for c in code.co_consts if not isinstance(c, CodeType)]
+    return code.co_code, code.co_names, constants
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

@@ -27,7 +27,7 @@ class AuthorsDecoder(Decoder):
     """The wiring of the authors' code: read the word just written, and only then attend."""
 
     def step(self, state: Any, W_e: Tensor) -> tuple[Any, Tensor, Tensor, Tensor]:
-        if isinstance(state, Attended):  # the first word is predicted from s_0 itself
+        if isinstance(state, Attended):  # not at the first word, which is predicted from s_0
             state = state._replace(s=self.unit(W_e + self.C(state.c), state.s))
         c, alpha = self.attention(state)
         return Attended(state.s, state.h, state.Ua_h, state.padding, c), state.s, c, alpha

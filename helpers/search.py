@@ -41,7 +41,9 @@ class Beam(NamedTuple):
         gains, tokens = top(log_p, width)
         only_one = torch.full_like(gains, -torch.inf)
         only_one[..., 0] = 0
-        for forced, token, gain in (must_end, EOS, log_p[..., EOS, None]), (self.ended, PAD, 0):
+        at_the_limit = must_end, EOS, log_p[..., EOS, None]  # only <eos> may follow
+        finished = self.ended, PAD, 0  # only <pad> may follow, and it costs nothing
+        for forced, token, gain in at_the_limit, finished:
             gains = torch.where(forced[..., None], only_one + gain, gains)
             tokens = tokens.masked_fill(forced[..., None], token)
         return tokens, self.scores[..., None] + gains

@@ -46,7 +46,8 @@ class Side(NamedTuple):
     def is_called(self, label: str) -> bool:
         """Also as in "German sentence", german_text, "Source (de)", de-AT or deu_Latn."""
         words = set(re.findall(r"[^\W\d_]+", label))
-        if locale := re.fullmatch(r"([a-z]{2,3})([-_][a-z]{4})?([-_][a-z]{2}|[-_]\d{3})?", label):
+        locale = re.fullmatch(r"([a-z]{2,3})([-_][a-z]{4})?([-_][a-z]{2}|[-_]\d{3})?", label)
+        if locale and locale[1] not in ROLES:
             return locale[1] in self.names
         only_labels = "_" in label or words <= self.names | ROLES | FILLERS
         return label in self.names or (only_labels and bool(words & self.names))
@@ -130,4 +131,5 @@ def _is_header(top: list[list[str]], sides: Sides, expected: bool) -> bool:
     if set(cells) in map(set, named) and len(cells) > 1 and named[0] != named[1]:
         return False  # a word list's "Deutsch, German"
     roles = [cell for cell in cells if ROLES.intersection(re.split(r"[_ ]", cell))]
-    return expected or any(named) or len(roles) > 1 or all(map(NUMBERED.fullmatch, row))
+    single_words = expected and not any(" " in cell for cell in cells)
+    return single_words or any(named) or len(roles) > 1 or all(map(NUMBERED.fullmatch, row))

@@ -2,6 +2,7 @@
 
 import random
 import re
+import statistics
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path, PurePath
 from textwrap import shorten
@@ -69,11 +70,10 @@ def _pairs_in(data: Any, sides: Sides) -> list[Pair]:
         data = [dict(zip(data, cells, strict=True)) for cells in zip(*data.values(), strict=True)]
     rows = from_records(data.to_dict("records") if hasattr(data, "iloc") else data)
     if rows[0] == ["0", "1"]:  # plain pairs come source first
-        source, target = sides
-        sides = (
-            Side(source.language, source.column or "1"),
-            Side(target.language, target.column or "2"),
+        source, target = (
+            s._replace(column=s.column or n) for s, n in zip(sides, "12", strict=True)
         )
+        sides = source, target
     return pairs_of(rows, sides, "the data")
 
 
@@ -87,11 +87,7 @@ def _from_files(path: Path, sides: Sides) -> Parts:
     if aligned := dict(_line_aligned(files, sides)):
         return aligned
     tables = [name for name in files if name.suffix.lower() in TABLES] or list(files)
-    if (
-        len(tables) == 1
-        and tables[0].suffix.lower() not in (*TABLES, ".txt")
-        and _side_of(tables[0], sides)
-    ):
+    if alone and own and path.suffix.lower() != ".txt" and b"\t" not in files[tables[0]][:1000]:
         raise UserError(f"{path} holds one language, and the other's file is not beside it.")
     if not tables or (len(tables) > 1 and tables[0].suffix.lower() not in TABLES):
         listed = shorten(", ".join(map(str, files)), 200) or "nothing"
@@ -101,8 +97,20 @@ def _from_files(path: Path, sides: Sides) -> Parts:
         )
     return {
         n: pairs_of(rows_of(files[n], n), sides, n, path.is_dir() and n.suffix in TABLES)
-        for n in tables
+        for n in _wanted(tables)
     }
+
+
+def _wanted(names: list[PurePath]) -> list[PurePath]:
+    """Those that name a split, if any does, and are in the commonest format."""
+    named = list(filter(split_of, names)) or names
+    suffix = statistics.mode(name.suffix for name in named)
+    for name in names:
+        if name not in named:
+            print(f"Leaving out {name}: its name puts it in no split.")
+        elif name.suffix != suffix:
+            print(f"Leaving out {name}: it is not a {suffix} file, as the others are.")
+    return [name for name in named if name.suffix == suffix]
 
 
 def _side_of(name: PurePath, sides: Sides) -> tuple[PurePath, int] | None:
@@ -110,7 +118,7 @@ def _side_of(name: PurePath, sides: Sides) -> tuple[PurePath, int] | None:
     if match := ONE_SIDE.fullmatch(name.name):
         for index, side in enumerate(sides):
             if side.is_called(match[2].lower()):
-                return name.with_name(f"{match[1]}*"), index
+                return name.with_name(f"{match[1]}.*"), index
     return None
 
 
@@ -122,7 +130,10 @@ def _line_aligned(
     for (stem, _), name in halves.items():
         if stems and stem not in stems:
             print(f"Leaving out {name}: it has no counterpart in the other language.")
-    for stem in stems:
+    if len(folders := {stem.parent for stem in stems}) > len(set(map(split_of, stems))):
+        listed = ", ".join(sorted(map(str, folders)))
+        raise UserError(f"Pairs of one split are in several folders: {listed}. Name one.")
+    for stem in _wanted(stems) if stems else ():
         names = halves[stem, 0], halves[stem, 1]
         first, second = (text_lines(files[name], name) for name in names)
         if "".join(first[len(second) :] + second[len(first) :]).strip():
@@ -145,14 +156,11 @@ def split_of(name: PurePath) -> str | None:
 
 
 def _by_split(parts: Parts) -> dict[str, list[Pair]]:
-    """If no name gives a split, or there is only one part, all of it is there to be divided."""
-    named = len(parts) > 1 and any(map(split_of, parts))
+    """A single part is there to be divided, whatever its name."""
     given: dict[str, list[Pair]] = {}
     for name, pairs in parts.items():
-        if split := split_of(name) if named else "train":
-            given.setdefault(split, []).extend(pairs)
-        else:
-            print(f"Leaving out {name}: its name puts it in no split.")
+        split = split_of(name) if len(parts) > 1 else None
+        given.setdefault(split or "train", []).extend(pairs)
     return given
 
 

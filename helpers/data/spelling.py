@@ -1,5 +1,6 @@
 """How a corpus spells its source words, and so how to mend text typed another way."""
 
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from helpers.text import SPECIALS, Subwords, Vocabulary, normalise, spacy_langua
 WORD = re.compile(r"[^\W\d_]+")
 WRITTEN_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ß": "ss"})
 MAY_BE_SEVERAL = re.compile(r"[.!?…。]\W*\w")
+OPENER = re.compile(r"(^|[.!?…])\W*\w+")
+COMMON = 150  # the words of this rank and above include the articles and the pronouns
 
 
 def _fold(word: str) -> str:
@@ -57,8 +60,8 @@ class Spelling:
         return cls("xx", " ".join(piece[1:] for piece in pieces if piece.startswith("▁")))
 
     @cached_property
-    def _seen(self) -> set[str]:
-        return set(self.words.split())
+    def _ranks(self) -> dict[str, int]:
+        return {word: rank for rank, word in enumerate(self.words.split(), start=1)}
 
     @cached_property
     def _targets(self) -> set[str]:
@@ -66,7 +69,7 @@ class Spelling:
 
     @cached_property
     def _nouns_have_capitals(self) -> bool:
-        return 2 * sum(word[0].isupper() for word in self._seen) > len(self._seen)
+        return 2 * sum(word[0].isupper() for word in self._ranks) > len(self._ranks)
 
     @cached_property
     def _usual(self) -> dict[str, str]:
@@ -91,18 +94,23 @@ class Spelling:
         """Whether the training split's translations are known never to use this word."""
         return bool(self._targets) and translated.lower() not in self._targets
 
+    def _rank(self, word: str) -> float:
+        return self._ranks.get(word, math.inf)
+
     def _is_miscased(self, line: str) -> bool:
-        """Without capitals, all in capitals, or with a capital on every word."""
-        first, *rest = WORD.findall(line)
-        odd = [w for w in rest if w not in self._seen and w[0] != self._usual.get(_fold(w), w)[0]]
-        if line.islower() or (line.isupper() and len(first) + len(rest) > 1):
+        """Capitals are nowhere, only where a sentence starts, or on every word or letter."""
+        if line.islower() or (line.isupper() and " " in line):
             return True
-        return bool(odd) and (all(map(str.islower, rest)) or all(w[0].isupper() for w in rest))
+        inner = WORD.findall(OPENER.sub(" ", line))
+        usual = [self._usual.get(_fold(word), word) for word in inner]
+        pairs = zip(inner, usual, strict=True)
+        odd = any(a[0] != b[0] and self._rank(a) > 10 * self._rank(b) for a, b in pairs)
+        return odd and (all(map(str.islower, inner)) or all(word[0].isupper() for word in inner))
 
     def _with_umlauts(self, word: str) -> str:
         """Of a word whose case is right."""
         usual = self._usual.get(_fold(word), word)
-        if len(usual) >= len(word):
+        if len(usual) >= len(word) or (word.islower() and usual.istitle()):
             return word
         return (usual[0].upper() if word[0].isupper() else usual[0].lower()) + usual[1:]
 
@@ -122,11 +130,21 @@ class Spelling:
             return [line]
         from spacy.pipeline import Sentencizer
 
-        tokens = Sentencizer()(spacy_language(self.language).tokenizer(line))
+        tokenizer = spacy_language(self.language).tokenizer
+        if not cased:  # it knows its abbreviations only in their own case
+            known = {
+                rule.lower(): rule
+                for rule in tokenizer.rules
+                if self._rank(rule[:-1].lower()) > COMMON and len(rule) > 2
+            }
+            line = re.sub(
+                r"\b[\w.]+\.(?= )", lambda word: known.get(word[0].lower(), word[0]), line
+            )
+        tokens = Sentencizer()(tokenizer(line))
         starts = {0}
         for before, token in pairwise(tokens):
             # In "Nummer 4. Ein Hund" the 4 is no ordinal, or "ein" would have no capital.
-            counted = re.fullmatch(r"\d+\.", before.text) and self._recased(token.text).islower()
+            counted = re.fullmatch(r"\d+\.", before.text) and self._rank(token.lower_) <= COMMON
             if (counted and token.is_title) or (
                 token.is_sent_start and not (cased and token.is_lower)
             ):

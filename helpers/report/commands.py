@@ -69,15 +69,19 @@ def translate_command(args: argparse.Namespace) -> None:
 
 def score_command(args: argparse.Namespace) -> None:
     paths = [args.hypotheses, *args.references]
-    hypotheses, *columns = (
-        [normalise(line) for line in text_lines(read_bytes(path), path)] for path in paths
-    )
-    for path, column in zip(args.references, columns, strict=True):
-        if len(column) != len(hypotheses):
+    files = [list(map(normalise, text_lines(read_bytes(path), path))) for path in paths]
+    for path, lines in zip(paths, files, strict=True):
+        if any(
+            lines[len(files[0]) :] + files[0][len(lines) :]
+        ):  # blank lines at the end are no fault
             raise UserError(
-                f"{paths[0]} has {len(hypotheses):,} lines and {path} has {len(column):,}."
+                f"{paths[0]} has {len(files[0]):,} lines and {path} has {len(lines):,}."
             )
-    references = [list(filter(None, row)) or [""] for row in zip(*columns, strict=True)]
+    rows = list(zip(*files, strict=False))
+    hypotheses, references = (
+        [row[0] for row in rows],
+        [[*filter(None, row[1:])] or [""] for row in rows],
+    )
     if not any(map(any, references)):
         raise UserError(f"There is nothing to score against: {paths[1]} has no text.")
     print(f"course BLEU  {course_bleu(hypotheses, references, args.language.lower())}")

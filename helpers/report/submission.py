@@ -68,7 +68,9 @@ def hand_in(
         Path(name, path.relative_to(root)): path
         for name, root in [*roots.items(), *own]
         for path in (root, *root.rglob("*"))
-        if path.is_file() and path.suffix not in (".pyc", ".pt", ".tmp") and path.name != "lock"
+        if path.is_file()
+        and path.suffix not in (".pyc", ".pt", ".tmp", ".damaged")
+        and path.name != "lock"
     }
     with disk.writing(output):
         output.parent.mkdir(parents=True, exist_ok=True)

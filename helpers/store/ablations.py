@@ -23,7 +23,10 @@ def seeded(config: Config, count: int) -> list[Config]:
 
 def with_budget(config: Config, updates: int) -> Config:
     """`config` on a schedule of that many updates, whose warm-up shrinks with it."""
-    warmup = config.warmup_updates * updates // (config.max_updates or updates)
+    warmup = config.warmup_updates
+    warmup = (
+        warmup * updates // config.max_updates if config.max_updates else min(warmup, updates // 10)
+    )
     return replace(config, max_updates=updates, warmup_updates=warmup)
 
 

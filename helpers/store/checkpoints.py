@@ -73,6 +73,7 @@ def resume(trainer: Trainer, folder: Path, key: str) -> None:
                 state = content["trainer"]
         except disk.DamagedError as error:
             warn(str(error))
+            path.replace(path.with_suffix(".damaged"))  # so that it displaces no whole one
             continue
         try:
             trainer.load_state_dict(state)

@@ -36,14 +36,24 @@ def _probe(config: Config) -> Model:
     return model
 
 
+def shipped_parts(config: Config) -> dict[str, Any]:
+    """The settings that put the project's parts back in the place of your own."""
+    return {name: getattr(Config, name) for name in config.own_parts}
+
+
+def _tiny(config: Config) -> Config:
+    if config.members:
+        return Config(members=tuple(map(_tiny, config.members)))
+    width = 4 * config.heads
+    return replace(
+        config, embedding_dim=width, maxout_dim=width, hidden_dim=6, **shipped_parts(config)
+    )
+
+
 @torch.no_grad()
 def fingerprint(config: Config) -> list[float]:
     """What the project's own code computes for `config`. Your classes are in the key instead."""
-    if config.members:
-        return [value for member in config.members for value in fingerprint(member)]
-    width = 4 * config.heads
-    shipped: dict[str, Any] = {name: getattr(Config, name) for name in config.own_parts}
-    model = _probe(replace(config, embedding_dim=width, maxout_dim=width, hidden_dim=6, **shipped))
+    model = _probe(_tiny(config))
     for dropout in (module for module in model.modules() if isinstance(module, nn.Dropout)):
         dropout.register_forward_hook(lambda self, _, x: x * (1 - self.p))  # so its place shows
     source, target = collate(EXAMPLES)

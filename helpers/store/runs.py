@@ -48,7 +48,7 @@ class Run:
         return (
             f"{self.origin}: "
             f"{progress.updates:,} updates in {progress.train_seconds / 60:.1f} min, "
-            f"validation loss {record.validation.loss:.3f}, course BLEU {record.valid_bleu:.1f}"
+            f"validation loss {record.validation.loss:.3f} and course BLEU {record.valid_bleu:.1f}"
         )
 
     @property

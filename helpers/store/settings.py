@@ -8,6 +8,7 @@ import torch
 from helpers.building import build_model
 from helpers.config import Config
 from helpers.errors import UserError, warn
+from helpers.store.probes import shipped_parts
 from helpers.store.systems import RNNSEARCH, SYSTEMS
 
 MAX_PARAMETERS = 500_000_000  # with gradients and Adam's state that is 8 GB, half of a T4
@@ -46,7 +47,7 @@ def warn_of_ignored(config: Config) -> None:
 
 
 def check_size(config: Config, *vocabularies: int) -> None:
-    shipped: dict[str, Any] = {name: getattr(Config, name) for name in config.own_parts}
+    shipped = shipped_parts(config)
     with torch.device("meta"):  # shapes without memory
         model = build_model(replace(config, tie_weights=False, **shipped), *vocabularies)
     if (count := sum(weight.numel() for weight in model.parameters())) > MAX_PARAMETERS:
@@ -70,5 +71,7 @@ def name_of(config: Config) -> str:
     if changes.pop("parent", None):
         return f"{name}, extended"
     if len(changes) > 3:
-        return f"{name} with {len(changes)} changes"
+        return f"{name} with {len(changes)} changes" + f" ({describe(config.own_parts)})" * bool(
+            config.own_parts
+        )
     return f"{name} with {describe(changes)}" if changes else name

@@ -69,7 +69,7 @@ def train(config: Config, corpus: Corpus, runs: Path, parent: Run | None = None)
     """Train in a folder of `runs`, from its last checkpoint if it has one."""
     hardware.keep_freed_memory()
     folder, key = folder_of(config, corpus, runs), config.key(corpus.digest)
-    with _enough_memory(config):
+    with enough_memory(config):
         trainer = new_trainer(config, corpus)
         if parent:
             trainer.model.load_state_dict(parent.translator.model.state_dict())
@@ -100,7 +100,7 @@ def combine(members: Sequence[Run], corpus: Corpus, runs: Path) -> Run:
 
 
 @contextmanager
-def _enough_memory(config: Config) -> Iterator[None]:
+def enough_memory(config: Config) -> Iterator[None]:
     try:
         yield
     except torch.OutOfMemoryError:

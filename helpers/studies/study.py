@@ -190,7 +190,7 @@ class Study:
         """A named variant's name, or else its settings: a label can't outlive its value."""
         updates = self.base.max_updates or 1
         names = {with_budget(variant, updates): name for name, variant in VARIANTS.items()}
-        if self.base in names and config in names:
+        if names.get(self.base) == "base" and config in names:
             return names[config]
         return describe(config.changes(self.base)) or "base"
 

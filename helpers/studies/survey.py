@@ -108,8 +108,8 @@ def padding_cost(data: pd.DataFrame, batch_size: int = 128) -> pd.DataFrame:
     rows = []
     for name, pool in (
         ("Random", 1),
-        ("Sorted 20 at a time (paper)", 20),
-        ("Sorted 100 at a time", 100),
+        ("Sorted within 20 batches (paper)", 20),
+        ("Sorted within 100 batches", 100),
     ):
         batches = epoch_batches(examples, batch_size, pool, seed=0)
         row: dict[str, object] = {f"batches of {batch_size}": name}

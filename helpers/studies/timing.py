@@ -10,7 +10,7 @@ from helpers.batching import Example, epoch_batches
 from helpers.config import Config
 from helpers.data.corpus import Corpus
 from helpers.hardware import keep_freed_memory
-from helpers.store.train import new_trainer
+from helpers.store.train import enough_memory, new_trainer
 from helpers.training import Trainer
 
 
@@ -42,7 +42,8 @@ def _pace(trainer: Trainer, count: int) -> float:
     config, seconds = trainer.config, []
     for batch in 2 * typical_batches(trainer.examples, config.batch_size, config.sort_pool, count):
         started = time.perf_counter()
-        trainer.update(batch)
+        with enough_memory(config):
+            trainer.update(batch)
         if trainer.device.type == "cuda":
             torch.cuda.synchronize()
         seconds.append(time.perf_counter() - started)

@@ -115,6 +115,7 @@ def test_pairs_in_memory():
     "header",
     [
         "eng,deu",
+        "tgt_en,src_de",
         "ENG,GER",
         "English,Deutsch",
         "en-US,de_DE",
@@ -152,3 +153,15 @@ def test_columns_of_codes_or_numbers_are_neither_headers_nor_sentences():
         loaded("a.tsv", "de:3", "en:5")
     with pytest.raises(UserError, match="holds 'eng' in every row"):
         loaded("a.tsv", "de:4", "en:2")
+
+
+def test_a_folders_other_files_are_left_out_and_two_versions_are_refused():
+    Path("data").mkdir()
+    Path("data/metadata.json").write_text('{"version": 1}')
+    FRAME.to_csv("data/train.csv")
+    FRAME.to_parquet("data/train.parquet")
+    assert loaded("data") == sorted(PAIRS)
+    aligned("data/raw", "train.", PAIRS)
+    aligned("data/tok", "train.lc.", PAIRS)
+    with pytest.raises(UserError, match="several folders: raw, tok"):
+        loaded("data")

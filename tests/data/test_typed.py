@@ -9,7 +9,7 @@ import pytest
 from helpers import course_bleu, load
 from helpers.data.spelling import WRITTEN_OUT
 
-MODELS = ["rnnsearch", "transformer", "best"]
+MODELS = ["rnnsearch", "rnnsearch-authors", "transformer", "best"]
 
 
 @cache
@@ -27,6 +27,8 @@ def texts(lines, name="transformer"):
         ("ein hund läuft durch den schnee.", ["Ein Hund läuft durch den Schnee."]),
         ("Ein hund läuft durch den schnee.", ["Ein Hund läuft durch den Schnee."]),
         ("Ein Hund Läuft Durch Den Schnee.", ["Ein Hund läuft durch den Schnee."]),
+        ("Ein kind spielt. Eine frau liest.", ["Ein Kind spielt.", "Eine Frau liest."]),
+        ("ein kind ist ca. 5 jahre alt.", ["Ein Kind ist ca. 5 Jahre alt."]),
         ("EIN MANN FÄHRT FAHRRAD.", ["Ein Mann fährt Fahrrad."]),
         ("Zwei Maenner ueberqueren eine Strasse.", ["Zwei Männer überqueren eine Straße."]),
         ("ZWEI MAENNER IM T-SHIRT. EINE FRAU.", ["Zwei Männer im T-Shirt.", "Eine Frau."]),
@@ -50,6 +52,9 @@ def test_it_is_read_as_the_clean_text(typed, read):
         "Eine Frau in einem blauen Kleid hält Feuer und Wasser.",
         "John F. Kennedy steht vor einem Schild mit „Halt!“ darauf.",
         "Zwei Kinder beim Laufen.",
+        "Ein Läufer gewinnt das 3. Rennen.",
+        "Er schoss ein Tor.",
+        "Sie spielen und essen.",
     ],
 )
 def test_clean_text_is_left_alone(clean):
@@ -66,6 +71,10 @@ def test_respelling_is_said_and_sentences_are_translated_one_by_one():
     clean, typed = typist().answer([" ".join(lines), " ".join(lines).lower()])
     assert clean.text == typed.text == " ".join(typist().translator.translate(lines))
     assert (clean.notes, typed.notes) == ([], [f"respelled as: {' '.join(lines)}"])
+
+
+def test_a_paragraph_may_be_longer_than_a_sentence():
+    assert texts(["Ein Hund rennt. " * 70]) == [" ".join(texts(["Ein Hund rennt."]) * 70)]
 
 
 def test_a_line_without_words_is_passed_through_and_colours_change_nothing():
@@ -85,11 +94,11 @@ def test_numbers_come_through_and_a_lost_one_is_reported(name):
     ]
     numbers = [str(rng.randrange(11, 10 ** rng.randint(2, 5))) for _ in range(20)]
     answers = typist(name).answer([frames[i % 5].format(n) for i, n in enumerate(numbers)])
-    kept = [
-        n in re.findall(r"\d+", answer.text) for n, answer in zip(numbers, answers, strict=True)
-    ]
-    assert sum(kept) >= 19
-    assert kept == [not any("lacks the number" in note for note in a.notes) for a in answers]
+    for number, answer in zip(numbers, answers, strict=True):
+        assert number in re.findall(r"\d+", answer.text)
+        assert answer.text.endswith("]") == any("left out the number" in n for n in answer.notes)
+    assert sum(answer.text.endswith("]") for answer in answers) <= (4 if "rnn" in name else 1)
+    assert texts(["Zwei Kinder stehen vor dem Haus Nummer 1987."], name)[0].startswith("Two ")
 
 
 @pytest.mark.parametrize("name", MODELS)

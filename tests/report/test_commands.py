@@ -170,6 +170,7 @@ def test_score_agrees_with_sacrebleu_in_any_script(command, texts, tokeniser):
     for name, text in zip("abc", texts, strict=True):
         Path(name).write_text(f"{text}\r\n" * 3, "utf-8-sig")
     assert command("score", "a", "a")[1].count("100.0 [100.0, 100.0]") == 3
+    Path("b").write_bytes(Path("b").read_bytes() + b" \n\n")
     _, bleu, chrf = command("score", "a", "b", "c")[1].splitlines()
     texts = texts[:1] * 3, [texts[1:2] * 3, texts[2:] * 3]
     assert bleu.split()[1] == f"{sacrebleu.corpus_bleu(*texts, tokenize=tokeniser).score:.1f}"

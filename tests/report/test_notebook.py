@@ -1,20 +1,20 @@
 """The committed notebook, and executing it again."""
 
-import base64
 import ast
-from textwrap import dedent
-import helpers
-from helpers.data.tatoeba import RESERVED
+import base64
 import inspect
 import re
 from dataclasses import fields
 from pathlib import Path
+from textwrap import dedent
 
 import nbformat
 import pytest
 from support import ROOT, assert_clean, cells, plain_text, printed, shown
 
+import helpers
 from helpers import Config, UserError
+from helpers.data.tatoeba import RESERVED
 from helpers.report.notebook import DEMO_SKIPPED, execute
 from helpers.store.paths import NOTEBOOK
 

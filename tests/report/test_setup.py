@@ -101,7 +101,7 @@ def test_a_half_unpacked_folder_is_named_and_never_used(toy, colab, capsys):
         shutil.copytree(toy / "helpers", f"{name}/helpers")
     colab.files.upload.side_effect = lambda: zipped(toy)
     set_up()
-    assert "machine_translation is only half unpacked" in capsys.readouterr().out
+    assert "machine_translation/ is only half unpacked" in capsys.readouterr().out
 
 
 def test_it_downloads_or_clones_and_a_failed_clone_has_gits_reason(toy):

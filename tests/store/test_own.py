@@ -13,6 +13,7 @@ from torch import nn
 
 import helpers
 from helpers import Study, UserError, load, own, run
+from helpers.model import Ensemble
 from helpers.parts import LinearOutput
 from helpers.store import probes
 from helpers.store.ablations import Sharp
@@ -195,3 +196,20 @@ def test_a_fingerprint_leaves_the_random_state_alone(config):
     before = torch.get_rng_state()
     assert probes.fingerprint(config) == probes.fingerprint(replace(config, seed=1))
     assert torch.equal(before, torch.get_rng_state())
+
+
+def test_a_label_never_stands_for_other_code_than_would_run():
+    (path := Path("mine.py").absolute()).write_text(CODE)
+    exec(compile(CODE, path, "exec"), names := {"__name__": "mine"})
+    before = own.label(names["Mine"])
+    names["SCALE"] = 3
+    with pytest.raises(UserError, match="a global value that it reads, has changed"):
+        own.find(before)
+    names["SCALE"] = 2
+    path.write_text(edited := CODE.replace("x *", "x +"))  # but it is not imported again
+    assert own.label(names["Mine"]) != label_of(edited)
+
+
+def test_an_edited_way_of_combining_is_noticed(monkeypatch):
+    monkeypatch.setattr(Ensemble, "forward", lambda self, *batch: self.members[0](*batch))
+    assert not load("best").fits_the_code
