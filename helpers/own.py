@@ -90,7 +90,9 @@ def _class(part: Any, seen: set[int]) -> Iterator[str]:
         yield repr(part._fields)
         return
     for name, value in sorted(vars(part).items()):
-        if isinstance(value, FunctionType) or not name.startswith(("__", "_abc")):
+        if isinstance(value, FunctionType):
+            yield from (name, *_function(value, seen))
+        elif not name.startswith(("__", "_abc")):
             yield from _describe((name, value), seen)
 
 

@@ -1,16 +1,21 @@
 """The zip to hand in: the project, an HTML copy that needs no network, and the user's own work."""
 
+import io
 import re
+from base64 import b64encode
+from html import escape
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import nbformat
-from latex2mathml.converter import convert
+from matplotlib import rc_context
+from matplotlib.font_manager import FontProperties
+from matplotlib.mathtext import math_to_image
 from nbconvert import HTMLExporter
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
-from helpers.errors import UserError
+from helpers.errors import UserError, warn
 from helpers.report.show import FIGURES
 from helpers.store import disk
 from helpers.store.paths import NOTEBOOK, PACKAGE, PROJECT, RUNS
@@ -18,22 +23,37 @@ from helpers.store.record import RECORD
 
 HANDED_IN = ("README.md", "Makefile", "pyproject.toml", "requirements.txt", "constraints.txt")
 FOLDERS = ("results", "figures", "docs", "tests", "benchmarks")
-STYLE = "<style>pre { font-family: monospace !important } math[display] { margin: 0.3em 0 }</style>"
+STYLE = """<style>
+pre { font-family: monospace !important }
+.formula { display: block; text-align: center }
+</style>"""
 
 
-class _WithMathML(IPythonRenderer):
-    """Browsers typeset MathML themselves."""
+def _formula(latex: str) -> str:
+    """As a picture of outlines, which needs no script and no font."""
+    svg, font = io.BytesIO(), FontProperties(size=12, math_fontfamily="cm")
+    try:
+        with rc_context({"savefig.transparent": True}):
+            one_line = " ".join(latex.replace(r"\frac", r"\dfrac").split())
+            depth = math_to_image(rf"${one_line}\,$", svg, font, format="svg")
+    except ValueError:
+        warn(f"Matplotlib cannot typeset this formula, so it stays as it was typed: {latex}")
+        return f"<code>{escape(latex)}</code>"
+    source = f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}"
+    return f'<img alt="formula" src="{source}" style="margin: 0; vertical-align: {-depth}pt">'
 
+
+class _WithFormulas(IPythonRenderer):
     def block_math(self, body: str) -> str:
-        return convert(body, display="block")
+        return f'<span class="formula">{_formula(body)}</span>'
 
     def inline_math(self, body: str) -> str:
-        return convert(body)
+        return _formula(body)
 
 
 def to_html(notebook: nbformat.NotebookNode) -> str:
     def markdown(source: str, **_: Any) -> str:
-        return MarkdownWithMath(renderer=_WithMathML(escape=False)).render(source)
+        return MarkdownWithMath(renderer=_WithFormulas(escape=False)).render(source)
 
     exporter = HTMLExporter(filters={"markdown2html": markdown})
     exporter.markdown2html = markdown
@@ -56,7 +76,7 @@ def hand_in(
             "that file into the Files pane, and run this cell again."
         )
     with disk.reading(notebook, "Upload it again."):
-        html = nbformat.read(notebook, as_version=4)
+        executed = nbformat.read(notebook, as_version=4)
     roots = {name: PROJECT / name for name in HANDED_IN + FOLDERS} | {"helpers": PACKAGE}
     own = [("figures", FIGURES)]
     if runs and Path(runs).is_dir():
@@ -79,5 +99,5 @@ def hand_in(
         ) as archive:
             for name, path in sorted((files | {Path(NOTEBOOK.name): notebook}).items()):
                 archive.write(path, NOTEBOOK.stem / name)
-            archive.writestr(f"{NOTEBOOK.stem}/{NOTEBOOK.stem}.html", to_html(html))
+            archive.writestr(f"{NOTEBOOK.stem}/{NOTEBOOK.stem}.html", to_html(executed))
     return output

@@ -91,7 +91,7 @@ def test_the_submission_holds_the_project_and_the_notebook_as_html(checkout):
     assert html.count('src="data:image/png') == len(shown("image/png"))
     assert not re.search(r"<script|<link|(src|href)=.http[^\"]*\.(js|css)|url\(.?http", html)
     prose = "".join(cell.source for cell in cells("markdown"))
-    assert html.count('display="block"') == prose.count("$$") // 2 > 10
+    assert html.count('class="formula"') == prose.count("$$") // 2 > 10
     assert not re.search(r"\\(frac|sum|tanh|alpha)", html)
 
 

@@ -10,12 +10,14 @@ from textwrap import dedent
 
 import nbformat
 import pytest
+import torch
 from support import ROOT, assert_clean, cells, plain_text, printed, shown
 
 import helpers
 from helpers import Config, UserError
 from helpers.data.tatoeba import RESERVED
 from helpers.report.notebook import DEMO_SKIPPED, execute
+from helpers.store.ablations import VARIANTS
 from helpers.store.paths import NOTEBOOK
 
 
@@ -154,3 +156,10 @@ def test_the_docs_describe_every_setting():
         r"^\| `([a-z_]+)`", (ROOT / "docs/commands.md").read_text(), re.MULTILINE
     )
     assert described == [setting.name for setting in fields(Config)]
+
+
+def test_its_worked_example_is_the_recorded_part():
+    [cell] = [cell for cell in cells("code") if cell.source.startswith("class Sharp")]
+    Path("cell.py").write_text(code := cell.source.partition("\n\n\n")[0])
+    exec(compile(code, "cell.py", "exec"), names := {"helpers": helpers, "torch": torch})
+    assert Config(attention=names["Sharp"]).attention == VARIANTS["sharp"].attention
