@@ -117,7 +117,7 @@ def show_translations(lines: str | Sequence[str], run: Run, name: str = "own_sen
             print(f"  ({note})")
         for sentence in answer.sentences:
             alignment = translate_sentence(sentence, run.translator)
-            maps[f"({len(maps) + 1}) {shorten(sentence, 40, placeholder=' …')}"] = alignment
+            maps[f"({len(maps) + 1}) {shorten(sentence, 28, placeholder=' …')}"] = alignment
     if len(maps) > MAX_MAPS:
         print(f"Only the first {MAX_MAPS} of these {len(maps)} sentences are drawn.")
     if maps:

@@ -23,6 +23,7 @@ from helpers.store.record import RECORD
 
 HANDED_IN = ("README.md", "Makefile", "pyproject.toml", "requirements.txt", "constraints.txt")
 FOLDERS = ("results", "figures", "docs", "tests", "benchmarks")
+LEFT_OUT = ("*.pyc", "*.tmp", "*.damaged", "lock", "runs/*/*.pt", "spare-*.pt")
 STYLE = """<style>
 pre { font-family: monospace !important }
 .formula { display: block; text-align: center }
@@ -88,9 +89,7 @@ def hand_in(
         Path(name, path.relative_to(root)): path
         for name, root in [*roots.items(), *own]
         for path in (root, *root.rglob("*"))
-        if path.is_file()
-        and path.suffix not in (".pyc", ".pt", ".tmp", ".damaged")
-        and path.name != "lock"
+        if path.is_file() and not any(map(path.match, LEFT_OUT))
     }
     with disk.writing(output):
         output.parent.mkdir(parents=True, exist_ok=True)

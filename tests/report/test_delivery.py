@@ -75,7 +75,7 @@ def test_installed_the_notebook_gives_its_saved_tables_even_without_tatoeba(mult
     again = Path("machine_translation.ipynb")
     assert_clean(again)
     assert shown("text/html", again) == shown("text/html")
-    assert "stored with the run" in printed(again)
+    assert "Test sacreBLEU" in printed(again)
     assert files(Path("figures")).keys() == files(ROOT / "figures").keys()
 
 
