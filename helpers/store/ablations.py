@@ -80,6 +80,9 @@ VARIANTS = {
     "base-fp32": replace(BASE, precision="fp32"),
     "authors": AUTHORS,
     "conditional": replace(BASE, wiring="conditional"),
+    "dot": replace(AUTHORS, attention="dot"),
+    "general": replace(AUTHORS, attention="general"),
+    "coverage": replace(AUTHORS, attention="coverage"),
     "sharp": replace(BASE, attention=Sharp),  # type: ignore[arg-type]
 }
 LABELS = {
@@ -102,10 +105,13 @@ LABELS = {
     "base-fp32": "The base, in float32",
     "authors": "Authors' wiring",
     "conditional": "Conditional GRU",
+    "dot": "Authors' wiring, dot score",
+    "general": "Authors' wiring, general score",
+    "coverage": "Authors' wiring, coverage",
     "sharp": "attention=Sharp",
 }
 ABLATIONS = VARIANTS | {
     f"{name}-seed-{config.seed}": config
-    for name in ("base", "rnnencdec")
+    for name in ("base", "rnnencdec", "authors")
     for config in seeded(VARIANTS[name], SEEDS)[1:]
 }
