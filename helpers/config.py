@@ -30,6 +30,8 @@ def _or_own_class(value: Any, validate: Any) -> Any:
 
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Eighths = Annotated[float, Field(gt=0, lt=1, multiple_of=1 / 8)]
 Width = Annotated[int, Field(gt=0, le=2**15)]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 OrOwn = WrapValidator(_or_own_class)
@@ -73,6 +75,9 @@ class Config(metaclass=_WithSettingErrors):
     batch_size: PositiveInt = 80
     sort_pool: PositiveInt = 20
     reshuffle: bool = False
+    subword_dropout: Fraction = 0.0
+    both_ways: Share = 0.0
+    teachers: tuple["Config", ...] = ()
     # Model
     architecture: Literal["rnnsearch", "rnnencdec", "transformer"] = "rnnsearch"
     embedding_dim: Width = 620
@@ -98,7 +103,7 @@ class Config(metaclass=_WithSettingErrors):
     reduction: Literal["sum", "mean"] = "sum"
     label_smoothing: Fraction = 0.0
     consistency: NonNegativeFloat = 0.0
-    teacher_forcing: Annotated[float, Field(ge=0, le=1)] = 1.0
+    teacher_forcing: Share = 1.0
     optimizer: Literal["adadelta", "adam", "adamw"] = "adadelta"
     learning_rate: PositiveFloat = 1.0
     weight_decay: NonNegativeFloat = 0.0
@@ -110,10 +115,11 @@ class Config(metaclass=_WithSettingErrors):
     epochs: PositiveInt = 40
     max_updates: PositiveInt | None = None
     patience: PositiveInt | None = None
-    validations_per_epoch: PositiveInt = 4
+    validations_per_epoch: PositiveInt | Eighths = 4
     # The run itself
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 1234
     precision: Precision = "auto"
+    weight_bits: Literal[16, 8] = 16
     parent: str | None = None
     members: tuple["Config", ...] = ()
     checkpoint_seconds: NonNegativeFloat = field(default=40.0, compare=False)
@@ -121,6 +127,8 @@ class Config(metaclass=_WithSettingErrors):
     def __post_init__(self) -> None:
         if self.members:
             self._check_ensemble()
+        if (self.subword_dropout or self.both_ways) and not self.subwords:
+            raise UserError("subword_dropout and both_ways need subwords, such as subwords=5000.")
         if self.architecture == "transformer":
             if self.embedding_dim % self.heads:
                 raise UserError(
@@ -158,8 +166,8 @@ class Config(metaclass=_WithSettingErrors):
     def key(self, corpus_digest: str) -> str:
         """The name of this configuration's run on a corpus."""
         changed = self.changes()
-        if self.members:
-            changed["members"] = [member.key(corpus_digest) for member in self.members]
+        for name in changed.keys() & {"members", "teachers"}:
+            changed[name] = [config.key(corpus_digest) for config in changed[name]]
         identity = json.dumps([changed, corpus_digest], sort_keys=True)
         return hashlib.sha256(identity.encode()).hexdigest()[:12]
 

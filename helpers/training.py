@@ -19,7 +19,7 @@ from helpers.config import Config
 from helpers.errors import UserError
 from helpers.metrics import by_source, course_bleu
 from helpers.model import Model
-from helpers.text import PAD, Pair
+from helpers.text import PAD, Pair, Subwords
 from helpers.translator import Translator
 
 TRAIN_SAMPLE = 500  # training pairs behind the training curve
@@ -164,7 +164,7 @@ class Trainer:
         if position == 0 or not self._batches:
             shuffle = epoch if config.reshuffle else None
             self._batches = epoch_batches(
-                self.examples, config.batch_size, config.sort_pool, config.seed, shuffle
+                self.varied(epoch), config.batch_size, config.sort_pool, config.seed, shuffle
             )
         self.update(self._batches[position])
         progress.train_seconds += time.perf_counter() - started
@@ -174,6 +174,16 @@ class Trainer:
         points = config.validations_per_epoch
         due = progress.updates * points % self.epoch_updates < points
         return self._validate() if due or progress.updates == self.total_updates else None
+
+    def varied(self, epoch: int) -> Sequence[Example]:
+        """An epoch's examples: half of them turned round at first, and sources in finer pieces."""
+        config, examples = self.config, self.examples
+        rng = random.Random(f"{config.seed}/{epoch}/varied")
+        if epoch * self.epoch_updates < config.both_ways * self.total_updates:
+            examples = [(t, s) if rng.random() < 0.5 else (s, t) for s, t in examples]
+        if config.subword_dropout and isinstance(pieces := self.translator.source, Subwords):
+            examples = [(pieces.split(s, config.subword_dropout, rng), t) for s, t in examples]
+        return examples
 
     def update(self, batch: Sequence[Example]) -> None:
         """Forward, loss, backward, clip, step. The scaler acts only in fp16."""

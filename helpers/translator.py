@@ -56,8 +56,9 @@ class Translator:
         sources = {i: self.source.encode(line) for i, line in enumerate(clean(lines)) if line}
         waiting = sorted(sources, key=lambda i: -len(sources[i]))
         outputs = [[Hypothesis([], 0.0)] for _ in lines]
+        room = SEARCH_TOKENS * (5 if self.device.type == "cuda" else 1)
         while waiting:
-            size = max(1, SEARCH_TOKENS // (len(sources[waiting[0]]) * beam))
+            size = max(1, room // (len(sources[waiting[0]]) * beam))
             batch, waiting = waiting[:size], waiting[size:]
             source = pad([sources[i] for i in batch], self.device)
             for i, found in zip(

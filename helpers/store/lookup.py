@@ -13,6 +13,7 @@ from helpers.store.paths import RUNS
 from helpers.store.record import RECORD, Record
 from helpers.store.runs import OTHER_CODE, WEIGHTS, Run, stored
 from helpers.store.settings import warn_of_ignored
+from helpers.store.teachers import lessons
 from helpers.store.train import combine, folder_of, train
 
 
@@ -38,14 +39,15 @@ def run(
         return found.with_warnings()
     elif outdated := [r for r in _with_key(config.key(corpus.digest), runs) if not r.fits_the_code]:
         warn(f"Training anew, since the run {outdated[0].folder.name} {OTHER_CODE}.")
+    part = partial(run, corpus=corpus, runs=runs, retrain=retrain)
+    parts = [
+        part(each, use_recorded=use_recorded and has_weights(each, corpus, runs))
+        for each in config.members or config.teachers
+    ]
     if config.members:
-        member = partial(run, corpus=corpus, runs=runs, retrain=retrain)
-        members = [
-            member(m, use_recorded=use_recorded and has_weights(m, corpus, runs))
-            for m in config.members
-        ]
-        return combine(members, corpus, runs)
-    return train(config, corpus, runs, _parent(config, runs)).with_warnings()
+        return combine(parts, corpus, runs)
+    made = train(config, corpus, runs, _parent(config, runs), lessons(parts, corpus, runs))
+    return made.with_warnings()
 
 
 def extend(
@@ -59,7 +61,7 @@ def extend(
     if old.members:
         raise UserError("An ensemble can't be extended. Extend its members, and combine those.")
     changes = {"parent": parent.id, "epochs": epochs, "max_updates": None, "seed": old.seed + 1}
-    config = with_settings(old, changes)
+    config = with_settings(old, changes | {"teachers": (), "both_ways": 0})
     return (known(config, corpus, runs) or train(config, corpus, runs, parent)).with_warnings()
 
 

@@ -9,7 +9,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-import safetensors.torch
 import torch
 
 from helpers import own
@@ -26,6 +25,7 @@ from helpers.store import disk, probes
 from helpers.store.paths import RESULTS
 from helpers.store.record import RECORD, Outputs, Record
 from helpers.store.settings import name_of
+from helpers.store.weights import pack, unpack
 from helpers.text import Subwords, Vocabulary
 from helpers.translator import Translator
 
@@ -135,8 +135,7 @@ class Run:
         keys = [member.key(self.record.corpus_digest) for member in self.record.config.members]
         if all(key in beside for key in keys):
             translator = as_one([beside[key].translator for key in keys])
-            weights = safetensors.torch.save(translator.model.half_weights())
-            if _sha256(weights) == self.record.weights_sha256:
+            if _sha256(pack(translator.model.half_weights())) == self.record.weights_sha256:
                 return translator
         raise UserError(f"{self.folder} needs its members' folders beside it, unchanged.")
 
@@ -144,7 +143,7 @@ class Run:
         with disk.reading(self.folder / WEIGHTS):
             data = (self.folder / WEIGHTS).read_bytes()
             _check(_sha256(data), self.record.weights_sha256)
-            return safetensors.torch.load(data)
+            return unpack(data)
 
     def _vocabularies(self) -> Sequence[Vocabulary | Subwords]:
         with disk.reading(self.folder / VOCABULARIES):
@@ -194,8 +193,8 @@ def as_one(translators: Sequence[Translator]) -> Translator:
     return replace(translators[0], model=Ensemble(*(each.model for each in translators)))
 
 
-def save_translator(folder: Path, translator: Translator) -> str:
-    """Store the vocabularies and the weights, and give the weights' checksum."""
+def save_translator(folder: Path, translator: Translator, bits: int = 16) -> str:
+    """Store the vocabularies and weights, round the model to them, and give their checksum."""
     stored: dict[str, object] = {}
     for side, vocabulary in ("source", translator.source), ("target", translator.target):
         if isinstance(vocabulary, Subwords):
@@ -203,7 +202,8 @@ def save_translator(folder: Path, translator: Translator) -> str:
         else:
             stored[side] = {"language": vocabulary.language, "spellings": vocabulary.spellings}
     disk.write_json(folder / VOCABULARIES, stored)
-    data = safetensors.torch.save(translator.model.half_weights())
+    data = pack(translator.model.half_weights(), bits)
+    translator.model.set_weights(unpack(data))
     disk.write(folder / WEIGHTS, data)
     return _sha256(data)
 

@@ -32,7 +32,7 @@ from helpers.store.runs import (
     vocabularies_checksum,
 )
 from helpers.store.settings import check_size
-from helpers.text import Subwords, Vocabulary
+from helpers.text import Pair, Subwords, Vocabulary
 from helpers.training import Progress, Trainer
 from helpers.translator import Translator
 
@@ -47,8 +47,9 @@ def new_translator(config: Config, corpus: Corpus) -> Translator:
     return Translator(model.to(hardware.default_device()), source, target)
 
 
-def new_trainer(config: Config, corpus: Corpus) -> Trainer:
-    return Trainer(config, new_translator(config, corpus), corpus)
+def new_trainer(config: Config, corpus: Corpus, lessons: Sequence[Pair] = ()) -> Trainer:
+    taught = replace(corpus, train=(*corpus.train, *lessons))
+    return Trainer(config, new_translator(config, corpus), taught)
 
 
 def _vocabularies(config: Config, corpus: Corpus) -> Sequence[Vocabulary | Subwords]:
@@ -65,15 +66,21 @@ def folder_of(config: Config, corpus: Corpus, runs: Path) -> Path:
     return next(folder for folder in folders if made_by_this_code(folder, config))
 
 
-def train(config: Config, corpus: Corpus, runs: Path, parent: Run | None = None) -> Run:
+def train(
+    config: Config,
+    corpus: Corpus,
+    runs: Path,
+    parent: Run | None = None,
+    lessons: Sequence[Pair] = (),
+) -> Run:
     """Train in a folder of `runs`, from its last checkpoint if it has one."""
     hardware.keep_freed_memory()
     folder, key = folder_of(config, corpus, runs), config.key(corpus.digest)
     with enough_memory(config):
-        trainer = new_trainer(config, corpus)
+        trainer = new_trainer(config, corpus, lessons)
         if parent:
             trainer.model.load_state_dict(parent.translator.model.state_dict())
-        if left_out := len(corpus.train) - len(trainer.examples):
+        if left_out := len(trainer.corpus.train) - len(trainer.examples):
             print(f"Leaving out {left_out:,} training pairs of over {config.max_length} tokens.")
         with disk.locked(folder):
             checkpoints.resume(trainer, folder, key)
@@ -156,7 +163,8 @@ def _fit(trainer: Trainer, folder: Path, key: str) -> None:
 def _finish(
     config: Config, corpus: Corpus, translator: Translator, progress: Progress, folder: Path
 ) -> Record:
-    """Score a model of half-precision weights, then put it in the checkpoints' place."""
+    """Store a model, score it as stored, and put it in the checkpoints' place."""
+    checksum = save_translator(folder, translator, config.weight_bits)
     sources, references = by_source(corpus.validation)
     translations = translator.translate(sources)
     loss = translator.loss(translator.encode(corpus.validation))
@@ -168,7 +176,7 @@ def _finish(
         corpus_digest=corpus.digest,
         languages=corpus.languages,
         parameters=sum(weight.numel() for weight in translator.model.parameters()),
-        weights_sha256=save_translator(folder, translator),
+        weights_sha256=checksum,
         vocabularies_sha256=vocabularies_checksum(folder),
         progress=progress,
         valid_bleu=course_bleu(translations, references, corpus.languages[1]).value,

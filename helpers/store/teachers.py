@@ -1,0 +1,30 @@
+"""More training pairs from no more text: other runs' translations of the training split."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from helpers.data.corpus import Corpus
+from helpers.store.runs import Run, remembered
+from helpers.text import Pair
+
+
+def lessons(teachers: Sequence[Run], corpus: Corpus, runs: Path) -> list[Pair]:
+    """Each new pair that a teacher makes of the training split."""
+    pairs: list[Pair] = []
+    for teacher in teachers:
+        translate = partial(_translate, teacher, corpus)
+        made, _ = remembered(f"lessons-{teacher.id}", runs, translate, "some minutes")
+        pairs += map(Pair._make, made["pairs"])
+    real = set(corpus.train)
+    return [pair for pair in dict.fromkeys(pairs) if pair not in real]
+
+
+def _translate(teacher: Run, corpus: Corpus) -> dict[str, list[tuple[str, str]]]:
+    """New targets for the sources and, if it trained both ways to the end, new sources too."""
+    config, translate = teacher.record.config, teacher.translator.translate
+    sources, targets = zip(*corpus.train, strict=True)
+    pairs = list(zip(sources, translate(sources), strict=True))
+    if all(model.both_ways == 1 for model in config.members or [config]):
+        pairs += zip(translate(targets), targets, strict=True)
+    return {"pairs": pairs}
