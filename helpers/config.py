@@ -158,6 +158,11 @@ class Config(metaclass=_WithSettingErrors):
         }
 
     @property
+    def needs(self) -> list["Config"]:
+        """The runs that must be finished before this one, and those before them."""
+        return [c for direct in self.members + self.teachers for c in (*direct.needs, direct)]
+
+    @property
     def own_parts(self) -> dict[str, str]:
         """The labels of your own classes, by setting."""
         values = {name: str(getattr(self, name)) for name in PARTS}

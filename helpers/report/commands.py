@@ -131,10 +131,8 @@ def measure_command(args: argparse.Namespace) -> None:
 
 def record_command(args: argparse.Namespace) -> None:
     systems = {name: _system(name) for name in args.names or STARTING_POINTS}
-    members = {member for system in systems.values() for member in system.config.members}
-    systems |= {
-        name: system for name, system in STARTING_POINTS.items() if system.config in members
-    }
+    needed = {config for system in systems.values() for config in system.config.needs}
+    systems |= {name: system for name, system in STARTING_POINTS.items() if system.config in needed}
     for name, result in record(systems, args.results, args.runs).items():
         print(f"{name}: {result}")
 

@@ -45,8 +45,8 @@ def record(systems: Mapping[str, System], results: Path, runs: Path) -> dict[str
     workers = min(len(systems), joblib.cpu_count(only_physical_cores=True))
     jobs = joblib.Parallel(workers, initializer=_end_with, initargs=(os.getpid(),))
     done: dict[str, Run] = {}
-    for ensembles in False, True:  # members first
-        turn = {n: s for n, s in systems.items() if bool(s.config.members) == ensembles}
+    for needs in sorted({len(system.config.needs) for system in systems.values()}):
+        turn = {n: s for n, s in systems.items() if len(s.config.needs) == needs}
         made = jobs(
             joblib.delayed(_record)(system, corpora[name], results / system.group / name, runs)
             for name, system in turn.items()
@@ -59,7 +59,7 @@ def _record(system: System, corpus: Corpus, folder: Path, runs: Path) -> Run:
     if (known := finished(folder, system.config.key(corpus.digest))) and known.fits_the_code:
         return known
     torch.set_num_threads(1)  # whatever the list: the thread count changes the rounding
-    make = run if system.config.members else train
+    make = run if system.config.needs else train
     made = yours(system.config, corpus, runs) or make(system.config, corpus, runs=runs)
     scored = made.record
     if not system.group:

@@ -58,8 +58,9 @@ def check_size(config: Config, *vocabularies: int) -> None:
 
 
 def describe(changes: dict[str, Any]) -> str:
-    """Settings as one would type them. Your own class goes by its name."""
-    return ", ".join(f"{name}={str(value).partition('@')[0]}" for name, value in changes.items())
+    """Settings as one would type them. Your own class goes by its name, teachers by their count."""
+    brief = {name: len(v) if isinstance(v, tuple) else v for name, v in changes.items()}
+    return ", ".join(f"{name}={str(value).partition('@')[0]}" for name, value in brief.items())
 
 
 def name_of(config: Config) -> str:

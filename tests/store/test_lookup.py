@@ -34,6 +34,9 @@ OTHER_VALUES = {
     "readout": "previous",
     "wiring": "authors",
     "attention": "dot",
+    "subword_dropout": 0.1,
+    "teachers": (Config(),),
+    "weight_bits": 8,
     **dict.fromkeys(["unit", "encoder", "output", "model"], torch.nn.Identity),
 }
 
