@@ -18,7 +18,7 @@ test: .venv/ready
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
-benchmark: .venv/ready
+benchmark: .venv/ready build/joeynmt/ready
 	$(BIN)/pip install --quiet -c constraints.txt ctranslate2
 	$(BIN)/python -m benchmarks.speed
 
@@ -40,4 +40,10 @@ rehearsal: submission
 .venv/ready: requirements.txt constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -c constraints.txt -r requirements.txt mypy pytest pytest-xdist ruff
+	touch $@
+
+# The benchmark's peer in training. It pins packages of its own, so it lives apart.
+build/joeynmt/ready:
+	$(PYTHON) -m venv build/joeynmt
+	build/joeynmt/bin/pip install --quiet joeynmt==2.3.0 importlib_metadata $$(grep ^torch== constraints.txt)
 	touch $@

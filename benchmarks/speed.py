@@ -19,16 +19,19 @@ from unittest.mock import patch
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
+from benchmarks import joey
 from benchmarks.engine import Engine
 from benchmarks.plain import Plain
-from helpers import RNNSEARCH, Config, Corpus, UserError, hardware, load, load_multi30k, run
+from helpers import Config, Corpus, UserError, hardware, load, load_multi30k, run
 from helpers.batching import Example
+from helpers.store.systems import RNNSEARCH, TRANSFORMER
 from helpers.store.train import new_trainer
 from helpers.studies.timing import typical_batches
 from helpers.text import EOS, PAD
 from helpers.training import Trainer
 
 CONFIG = replace(RNNSEARCH, batch_size=128, hidden_dim=512, precision="fp32")
+USUAL = ("peak_gigabytes", "engine", "training", "translation", "toolkit")
 
 Batch = Sequence[Example]
 Job = Callable[[], int]  # does some work, and says how many tokens that was
@@ -166,6 +169,29 @@ def time_engine(corpus: Corpus, rounds: int) -> dict[str, Any]:
     }
 
 
+def time_toolkit(config: Config, corpus: Corpus, rounds: int, count: int = 10) -> dict[str, Any]:
+    """Training beside JoeyNMT, which has only float32 on a CPU. Each makes its own batches."""
+    hardware.keep_freed_memory()
+    trainer = new_trainer(replace(config, precision="fp32"), corpus)
+    batches = typical_batches(trainer.examples, config.batch_size, config.sort_pool, count)
+    jobs = {"fp32": updates(trainer.update, batches)}
+    if (native := new_trainer(config, corpus)).precision != "fp32":
+        jobs[native.precision] = updates(native.update, batches)
+    turns = []
+    for _ in range(rounds):
+        theirs, parameters = joey.train(trainer, count)
+        turns.append({"JoeyNMT": theirs} | race(jobs, rounds=1))
+    rates = {name: statistics.median(turn[name] for turn in turns) for name in turns[0]}
+    return {
+        "tokens_per_second": rates,
+        "times_its_rate": {name: rates[name] / rates["JoeyNMT"] for name in jobs},
+        "parameters": {
+            "ours": sum(weight.numel() for weight in trainer.model.parameters()),
+            "JoeyNMT": parameters,
+        },
+    }
+
+
 def peak_bytes() -> int:
     """This process's largest resident size, on Linux. `getrusage` would include its parent's."""
     status = Path("/proc/self/status").read_text()
@@ -173,9 +199,9 @@ def peak_bytes() -> int:
 
 
 def peak_gigabytes(config: Config, corpus: Corpus) -> float:
-    """Of this process, after a whole epoch with its validations and checkpoints."""
+    """Of this process, after a whole run with its validations and checkpoints."""
     with tempfile.TemporaryDirectory() as runs, redirect_stdout(sys.stderr):
-        run(replace(config, epochs=1, precision="auto"), corpus, runs=runs)
+        run(config, corpus, runs=runs, retrain=True)
     return peak_bytes() / 1e9
 
 
@@ -188,19 +214,25 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3, choices=range(1, 10))
     parser.add_argument("--output", type=Path, help="also save the figures in this JSON file")
-    parser.add_argument("--only", choices=["peak_gigabytes", "engine", "training", "translation"])
+    parser.add_argument("--only", choices=[*USUAL, "whole_run_gigabytes"])
     args, corpus = parser.parse_args(), load_multi30k()
+    an_epoch = replace(CONFIG, epochs=1, precision="auto")
     parts: dict[str, Callable[[], object]] = {
-        "peak_gigabytes": partial(_in_a_fresh_process, peak_gigabytes, CONFIG, corpus),
+        "peak_gigabytes": partial(_in_a_fresh_process, peak_gigabytes, an_epoch, corpus),
+        "whole_run_gigabytes": partial(_in_a_fresh_process, peak_gigabytes, TRANSFORMER, corpus),
         "engine": partial(time_engine, corpus, args.rounds),
         "training": partial(time_training, CONFIG, corpus, args.rounds),
         "translation": partial(time_translation, CONFIG, corpus, args.rounds),
+        "toolkit": lambda: {
+            config.architecture: time_toolkit(config, corpus, args.rounds)
+            for config in (RNNSEARCH, TRANSFORMER)
+        },
     }
     figures = {
         "hardware": hardware.describe(hardware.default_device(), "fp32"),
         "torch": torch.__version__,
         "rounds": args.rounds,
-        **{name: part() for name, part in parts.items() if args.only in (None, name)},
+        **{name: parts[name]() for name in ([args.only] if args.only else USUAL)},
     }
     text = json.dumps(figures, indent=1)
     print(text)

@@ -55,17 +55,14 @@ class Translator:
         self.model.eval()
         sources = {i: self.source.encode(line) for i, line in enumerate(clean(lines)) if line}
         waiting = sorted(sources, key=lambda i: -len(sources[i]))
-        outputs = [[Hypothesis([], 0.0)] for _ in lines]
+        found: dict[int, list[Hypothesis]] = {}
         room = SEARCH_TOKENS * (5 if self.device.type == "cuda" else 1)
         while waiting:
             size = max(1, room // (len(sources[waiting[0]]) * beam))
             batch, waiting = waiting[:size], waiting[size:]
             source = pad([sources[i] for i in batch], self.device)
-            for i, found in zip(
-                batch, beam_search(self.model, source, beam, allow_unk), strict=True
-            ):
-                outputs[i] = found
-        return outputs
+            found.update(zip(batch, beam_search(self.model, source, beam, allow_unk), strict=True))
+        return [found.get(i, [Hypothesis([], 0.0)]) for i in range(len(lines))]
 
     def search(
         self, lines: Sequence[str], beam: int = 5, allow_unk: bool = False

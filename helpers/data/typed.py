@@ -57,9 +57,8 @@ class Typist:
         """An answer to each line. Messages count them from `first`. `verbatim` mends nothing."""
         lines = [normalise(COLOUR.sub("", line)) for line in lines]
         if verbatim:
-            return list(
-                map(Answer, ([line] for line in lines), self._search(clean(lines, first), beam))
-            )
+            searched = self._search(clean(lines, first), beam)
+            return list(map(Answer, ([line] for line in lines), searched))
         split = [self._sentences(line, number) for number, line in enumerate(lines, start=first)]
         found = iter(self._translate(list(chain(*split)), beam))
         answers = []

@@ -43,9 +43,7 @@ def _format(value: object) -> str:
 
 def show_table(table: pd.DataFrame, *columns: str) -> None:
     """The given columns, or all. One named "origin" repeats itself, so it becomes a note below."""
-    text = (table[list(columns)] if columns else table.drop(columns="origin", errors="ignore")).map(
-        _format
-    )
+    text = table[list(columns) or table.columns.drop("origin", errors="ignore")].map(_format)
     if "peak weight" in text:
         text["peak weight"] = [f"{peak:.2f}" if peak else "" for peak in table["peak weight"]]
     rows = ["".join(_left("th", name) for name in text.columns)]

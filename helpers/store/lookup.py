@@ -11,10 +11,11 @@ from helpers.store import checkpoints
 from helpers.store.disk import DamagedError
 from helpers.store.paths import RUNS
 from helpers.store.record import RECORD, Record
-from helpers.store.runs import OTHER_CODE, WEIGHTS, Run, stored
+from helpers.store.runs import OTHER_CODE, Run, stored
 from helpers.store.settings import warn_of_ignored
 from helpers.store.teachers import lessons
 from helpers.store.train import combine, folder_of, train
+from helpers.store.weights import WEIGHTS
 
 
 def run(

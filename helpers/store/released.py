@@ -31,7 +31,7 @@ MOVED = {
     "plots": "report.plots",
     "recipes": "building",
     "recording": "store.results studies.measurements",
-    "records": "store.runs store.record",
+    "records": "store.runs store.record store.weights store.measured",
     "storage": "store.disk store.checkpoints",
     "study": "studies.study",
     "subwords": "text",

@@ -18,9 +18,10 @@ from helpers.store import disk, joined
 from helpers.store.ablations import ABLATIONS, AUTHORS, SHARES, on_a_fraction
 from helpers.store.lookup import finished, run, yours
 from helpers.store.record import Excerpt, Outputs
-from helpers.store.runs import VOCABULARIES, WEIGHTS, Run, save_fingerprint
+from helpers.store.runs import Run, save_fingerprint
 from helpers.store.systems import System
 from helpers.store.train import train
+from helpers.store.weights import VOCABULARIES, WEIGHTS
 
 EXPERIMENTS = {name: System(config, group="ablations") for name, config in ABLATIONS.items()}
 EXPERIMENTS |= {

@@ -1,13 +1,10 @@
 """A finished run: its record, its vocabularies and its weights, in one folder."""
 
-import hashlib
-import json
-from base64 import b64decode, b64encode
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import torch
 
@@ -22,16 +19,14 @@ from helpers.hardware import default_device
 from helpers.metrics import by_source
 from helpers.model import Ensemble
 from helpers.store import disk, probes
+from helpers.store.measured import MEASUREMENTS
 from helpers.store.paths import RESULTS
 from helpers.store.record import RECORD, Outputs, Record
 from helpers.store.settings import name_of
-from helpers.store.weights import pack, unpack
-from helpers.text import Subwords, Vocabulary
+from helpers.store.weights import WEIGHTS, checksum, pack, read_vocabularies, read_weights
 from helpers.translator import Translator
 
-VOCABULARIES, WEIGHTS = "vocabularies.json", "weights.safetensors"
 FINGERPRINT, SPELLINGS = "fingerprint.json", "spellings.json"
-MEASUREMENTS = "measurements"
 DIVERGED = "diverged: its validation loss ended no lower than it began, so lower its learning_rate"
 OTHER_CODE = "is of other code: the model in helpers/ has been changed since it was trained"
 
@@ -103,14 +98,13 @@ class Run:
                 f"There is no {self.folder / WEIGHTS}: this run is stored without weights. Train "
                 "it again (retrain=True, or train --retrain), and use the new run."
             )
-        weights, (source, target) = self._weights(), self._vocabularies()
+        weights = read_weights(self.folder, self.record.weights_sha256)
+        source, target = read_vocabularies(self.folder, self.record.vocabularies_sha256)
         with torch.random.fork_rng(devices=[]):
             model = build_model(self.record.config, len(source), len(target))
         wanted = {name: tensor.shape for name, tensor in model.stored_tensors().items()}
-        if (
-            wanted != {name: tensor.shape for name, tensor in weights.items()}
-            or not self.fits_the_code
-        ):
+        given = {name: tensor.shape for name, tensor in weights.items()}
+        if given != wanted or not self.fits_the_code:
             raise UserError(
                 f"The weights in {self.folder} are whole, but the model's code has changed since "
                 "they were trained. Undo the change to use them, or train anew with helpers.run."
@@ -135,29 +129,15 @@ class Run:
         keys = [member.key(self.record.corpus_digest) for member in self.record.config.members]
         if all(key in beside for key in keys):
             translator = as_one([beside[key].translator for key in keys])
-            if _sha256(pack(translator.model.half_weights())) == self.record.weights_sha256:
+            if checksum(pack(translator.model.half_weights())) == self.record.weights_sha256:
                 return translator
         raise UserError(f"{self.folder} needs its members' folders beside it, unchanged.")
-
-    def _weights(self) -> dict[str, torch.Tensor]:
-        with disk.reading(self.folder / WEIGHTS):
-            data = (self.folder / WEIGHTS).read_bytes()
-            _check(_sha256(data), self.record.weights_sha256)
-            return unpack(data)
-
-    def _vocabularies(self) -> Sequence[Vocabulary | Subwords]:
-        with disk.reading(self.folder / VOCABULARIES):
-            stored = disk.read_json(self.folder / VOCABULARIES)
-            _check(vocabularies_checksum(self.folder), self.record.vocabularies_sha256)
-            if "subwords" in stored:
-                return [Subwords(b64decode(stored["subwords"]))] * 2
-            return [Vocabulary(**stored[side]) for side in ("source", "target")]
 
     def check_weights(self) -> None:
         """If there are any, both they and their vocabularies must be whole."""
         if (self.folder / WEIGHTS).exists():
-            self._weights()
-            self._vocabularies()
+            read_weights(self.folder, self.record.weights_sha256)
+            read_vocabularies(self.folder, self.record.vocabularies_sha256)
 
     def check_corpus(self, corpus: Corpus) -> None:
         if corpus.digest != self.record.corpus_digest:
@@ -177,40 +157,11 @@ class Run:
         return Outputs(translator.loss(translator.encode(corpus.test)), translations)
 
 
-def _sha256(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
-
-
-def _check(checksum: str, expected: str | None) -> None:
-    if expected and checksum != expected:
-        raise ValueError(f"not the checksum in {RECORD}")
-
-
 def as_one(translators: Sequence[Translator]) -> Translator:
     for side in zip(*((each.source, each.target) for each in translators), strict=True):
         if len({tuple(words.lookup_tokens(range(len(words)))) for words in side}) > 1:
             raise UserError("The members' vocabularies differ. Train them again with retrain=True.")
     return replace(translators[0], model=Ensemble(*(each.model for each in translators)))
-
-
-def save_translator(folder: Path, translator: Translator, bits: int = 16) -> str:
-    """Store the vocabularies and weights, round the model to them, and give their checksum."""
-    stored: dict[str, object] = {}
-    for side, vocabulary in ("source", translator.source), ("target", translator.target):
-        if isinstance(vocabulary, Subwords):
-            stored["subwords"] = b64encode(vocabulary.model).decode()
-        else:
-            stored[side] = {"language": vocabulary.language, "spellings": vocabulary.spellings}
-    disk.write_json(folder / VOCABULARIES, stored)
-    data = pack(translator.model.half_weights(), bits)
-    translator.model.set_weights(unpack(data))
-    disk.write(folder / WEIGHTS, data)
-    return _sha256(data)
-
-
-def vocabularies_checksum(folder: Path) -> str:
-    """Of the contents, so that a checkout's line ends don't matter."""
-    return _sha256(json.dumps(disk.read_json(folder / VOCABULARIES)).encode())
 
 
 def save_fingerprint(folder: Path, config: Config) -> None:
@@ -240,21 +191,6 @@ def stored(runs: Path | None = None) -> list[Path]:
     """The folders of all recorded runs, ablations included, and then of those in `runs`."""
     roots = filter(None, (RESULTS, runs))
     return [path.parent for root in roots for path in sorted(root.rglob(RECORD))]
-
-
-def remembered(
-    name: str, runs: Path, measure: Callable[[], dict[str, Any]], wait: str
-) -> tuple[dict[str, Any], str]:
-    """A slow measurement and its origin: recorded, kept in `runs`, or made now and kept there."""
-    for root, origin in (RESULTS, "Recorded"), (runs, "Measured earlier by you"):
-        if (path := root / MEASUREMENTS / f"{name}.json").exists():
-            with disk.reading(path, "Delete it to measure again."):
-                return disk.read_json(path), origin
-    print(f"New to measure, in {wait}: {name}")
-    with disk.writing(path.parent):
-        path.parent.mkdir(parents=True, exist_ok=True)
-    disk.write_json(path, content := measure())
-    return content, "Measured now"
 
 
 def load(model: str | Path, *parts: type) -> Run:

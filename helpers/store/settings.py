@@ -72,7 +72,6 @@ def name_of(config: Config) -> str:
     if changes.pop("parent", None):
         return f"{name}, extended"
     if len(changes) > 3:
-        return f"{name} with {len(changes)} changes" + f" ({describe(config.own_parts)})" * bool(
-            config.own_parts
-        )
+        own = f" ({describe(config.own_parts)})" if config.own_parts else ""
+        return f"{name} with {len(changes)} changes{own}"
     return f"{name} with {describe(changes)}" if changes else name

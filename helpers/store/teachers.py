@@ -5,7 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from helpers.data.corpus import Corpus
-from helpers.store.runs import Run, remembered
+from helpers.store.measured import remembered
+from helpers.store.runs import Run
 from helpers.text import Pair
 
 

@@ -22,16 +22,9 @@ from helpers.errors import Interrupted, UserError
 from helpers.metrics import by_source, course_bleu
 from helpers.store import checkpoints, disk, probes
 from helpers.store.record import Outputs, Record
-from helpers.store.runs import (
-    SPELLINGS,
-    Run,
-    as_one,
-    made_by_this_code,
-    save_fingerprint,
-    save_translator,
-    vocabularies_checksum,
-)
+from helpers.store.runs import SPELLINGS, Run, as_one, made_by_this_code, save_fingerprint
 from helpers.store.settings import check_size
+from helpers.store.weights import save_translator, vocabularies_checksum
 from helpers.text import Pair, Subwords, Vocabulary
 from helpers.training import Progress, Trainer
 from helpers.translator import Translator

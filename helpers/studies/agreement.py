@@ -12,8 +12,9 @@ from helpers.batching import Example, chunks, collate
 from helpers.data.corpus import Corpus
 from helpers.errors import UserError
 from helpers.metrics import RESAMPLES, Score, interval
+from helpers.store.measured import remembered
 from helpers.store.paths import RUNS
-from helpers.store.runs import Run, remembered
+from helpers.store.runs import Run
 from helpers.studies.aligners import Links, bert_links, ibm_links
 from helpers.text import tokenize
 from helpers.translator import Alignment, Translator

@@ -10,8 +10,8 @@ from torch.nn import functional as F
 
 from helpers.data.corpus import Corpus
 from helpers.errors import UserError
+from helpers.store.measured import remembered
 from helpers.store.paths import RUNS
-from helpers.store.runs import remembered
 from helpers.text import cased_tokens, tokenize
 
 BERT, LAYER = "google-bert/bert-base-multilingual-cased", 8

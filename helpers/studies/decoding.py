@@ -11,8 +11,9 @@ import pandas as pd
 from helpers import hardware
 from helpers.data.corpus import Corpus
 from helpers.metrics import by_source, course_bleu, course_bleu_gain, course_tokens
+from helpers.store.measured import remembered
 from helpers.store.paths import RUNS
-from helpers.store.runs import Run, remembered
+from helpers.store.runs import Run
 from helpers.studies.agreement import most_attended
 from helpers.text import SOS, SPECIALS, UNK, normalise
 from helpers.translator import Translator

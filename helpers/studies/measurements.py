@@ -10,8 +10,9 @@ from helpers.data.spelling import Spelling
 from helpers.store import disk
 from helpers.store.ablations import ABLATIONS
 from helpers.store.lookup import has_weights, known
+from helpers.store.measured import MEASUREMENTS
 from helpers.store.paths import RUNS
-from helpers.store.runs import MEASUREMENTS, load, spellings_name
+from helpers.store.runs import load, spellings_name
 from helpers.store.systems import SYSTEMS
 from helpers.studies.agreement import agreement, attended, measures
 from helpers.studies.decoding import beam_widths, unknown_words

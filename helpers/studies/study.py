@@ -130,11 +130,8 @@ class Study:
 
     def _finished(self, groups: Groups) -> dict[Config, list[Run]]:
         configs = list(dict.fromkeys(config for group in groups.values() for config in group))
-        done = dict(
-            zip(
-                configs, run_all(self._named(configs), self.corpus, self.runs).values(), strict=True
-            )
-        )
+        named = run_all(self._named(configs), self.corpus, self.runs)
+        done = dict(zip(configs, named.values(), strict=True))
         return {variant: [done[config] for config in group] for variant, group in groups.items()}
 
     def _named(self, configs: Iterable[Config]) -> dict[str, Config]:
