@@ -1,8 +1,12 @@
+import json
+import sys
 from dataclasses import replace
+from pathlib import Path
+from subprocess import CompletedProcess
 
 import pytest
 
-from benchmarks import speed
+from benchmarks import joey, speed
 
 
 def test_plain_is_the_same_model_but_for_its_gates_extra_biases(quick, corpus):
@@ -26,3 +30,24 @@ def test_every_step_of_the_benchmark_runs(quick, corpus, monkeypatch):
     rate = training["tokens_per_second"]["fp32"] * training["mflop_per_token"] * 1e6
     assert training["share_of_limit"]["fp32"] == pytest.approx(rate / 1e11)
     assert speed.time_translation(quick, corpus, rounds=1)["times_plain"]["greedy"] > 0
+
+
+def test_the_toolkit_gets_our_tokens_and_sizes_and_its_last_rate_counts(quick, corpus, monkeypatch):
+    trainer, seen = speed.new_trainer(quick, corpus), {}
+
+    def stand_in(command, **_):
+        seen.update(json.loads(Path(command[4]).read_text()))
+        seen["sources"] = Path(f"{seen['data']['train']}.src").read_text().splitlines()
+        seen["words"] = Path(seen["data"]["trg"]["voc_file"]).read_text().split()
+        log = "Total params: 1234\nTokens per Sec:      10, Lr\nTokens per Sec:     250, Lr"
+        return CompletedProcess(command, 0, "", log)
+
+    monkeypatch.setattr(joey, "PYTHON", Path(sys.executable))
+    monkeypatch.setattr(joey.subprocess, "run", stand_in)
+    assert joey.train(trainer, updates=2) == (250, 1234)
+    words = trainer.translator.source
+    written = [words.lookup_tokens(map(int, line.split())) for line in seen["sources"]]
+    assert written[0] == words.tokenize(corpus.train[0].source)[1:-1]
+    assert len(written) == len(corpus.train)
+    assert len(seen["words"]) + 4 == len(trainer.translator.target)
+    assert seen["model"]["decoder"]["hidden_size"] == quick.hidden_dim
