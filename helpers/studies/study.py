@@ -25,6 +25,7 @@ from helpers.studies.timing import training_minutes
 from helpers.text import Pair
 
 Groups = dict[Config, list[Config]]  # each variant, at one seed or more
+Seeds = int | Mapping[Config, int]  # how many every variant has, or those that have more than one
 
 
 def run_all(configs: Mapping[str, Config], corpus: Corpus, runs: str | Path) -> dict[str, Run]:
@@ -54,7 +55,7 @@ class Study:
     corpus: Corpus
     runs: str | Path = RUNS
 
-    def compare(self, *variants: Config, seeds: int = 1) -> pd.DataFrame:
+    def compare(self, *variants: Config, seeds: Seeds = 1) -> pd.DataFrame:
         """A row for the base, with its three seeds, and one for each variant, with `seeds`."""
         return self._table(self._finished(self._groups(variants, seeds)))
 
@@ -120,12 +121,13 @@ class Study:
                 groups[variant].append(config)
         return self._table(self._finished(groups))
 
-    def _groups(self, variants: Sequence[Config], seeds: int) -> Groups:
+    def _groups(self, variants: Sequence[Config], seeds: Seeds) -> Groups:
         if any(variant.members for variant in variants):
             raise UserError("A study compares single models, and not ensembles.")
-        if seeds < 1:
-            raise UserError(f"A variant needs at least one seed, not {seeds}.")
-        groups = {config: seeded(config, seeds) for config in (self.base, *variants)}
+        counts = seeds if isinstance(seeds, Mapping) else dict.fromkeys(variants, seeds)
+        if (fewest := min(counts.values(), default=1)) < 1:
+            raise UserError(f"A variant needs at least one seed, not {fewest}.")
+        groups = {each: seeded(each, counts.get(each, 1)) for each in (self.base, *variants)}
         return groups | {self.base: seeded(self.base, SEEDS)}
 
     def _finished(self, groups: Groups) -> dict[Config, list[Run]]:

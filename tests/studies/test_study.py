@@ -120,5 +120,7 @@ def test_steps_end_at_the_base_and_add_up(study):
 def test_a_variant_can_have_several_seeds_but_not_none(study):
     config = replace(study.base, dropout=0.3)
     assert study.compare(config, seeds=2)["by seed"].str.count(",").tolist() == [2, 1]
+    mixed = study.compare(replace(study.base, dropout=0.4), config, seeds={config: 2})
+    assert mixed["by seed"].str.count(",").tolist() == [2, 0, 1]
     with pytest.raises(UserError, match="at least one seed"):
         study.compare(config, seeds=0)
