@@ -1,6 +1,7 @@
 """Which device and precision to train with, and what to call them in a record."""
 
 import ctypes
+import os
 import platform
 
 import torch
@@ -8,6 +9,10 @@ import torch
 from helpers.config import Precision
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+# In bf16 a CPU compiles a kernel for each shape of product, and by default keeps gigabytes of them.
+for cache in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
+    os.environ.setdefault(cache, "64")
 
 
 def default_device() -> torch.device:
