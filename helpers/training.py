@@ -49,6 +49,9 @@ def cross_entropy(
     With `consistency`, the batch's halves are the same sentences under different dropout. Each
     also learns from the other: that weight times KL(other || own), with the other held fixed.
     """
+    if logits.is_cpu and len(logits) > 1:  # a position at a time takes far less memory
+        rows = zip(logits.split(1), gold.split(1), strict=True)
+        return torch.stack([cross_entropy(*row, smoothing, consistency) for row in rows]).sum()
     logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
     options: Any = {"ignore_index": PAD, "reduction": "sum", "label_smoothing": smoothing}
     loss = F.cross_entropy(logits.flatten(0, 1), gold.flatten(), **options)
