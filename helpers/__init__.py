@@ -18,9 +18,9 @@ _PUBLIC = {
     "model": "Model",
     "rnnsearch": "Attention Decoder DeepOutput Encoder FirstState GatedUnit Seq2Seq "
     "SoftSearch State",
-    "parts": "AuthorsDecoder",
+    "parts": "AuthorsDecoder General",
     "transformer": "DecoderLayer MultiHeadAttention Transformer future_mask sinusoids",
-    "building": "build_model initialise_as_the_paper make_recurrence_orthogonal",
+    "building": "build_model build_optimizer initialise_as_the_paper make_recurrence_orthogonal",
     "training": "Trainer",
     "search": "Beam beam_search grow",
     "translator": "Translator translate_sentence",

@@ -13,7 +13,7 @@ from matplotlib.text import Text
 from helpers.batching import pad
 from helpers.report.plots import PALETTE, subplots
 from helpers.search import grow
-from helpers.text import PAD
+from helpers.text import EOS, PAD
 from helpers.translator import Translator
 
 ENCODER, ATTENTION, DECODER = PALETTE[2], PALETTE[1], PALETTE[0]
@@ -54,9 +54,11 @@ def plot_model() -> Figure:
         arrow(weight, context)
     for start, end in [*pairwise(forward), *pairwise(backward[::-1])]:
         arrow(start, end)
+    for y in 0, 2.8, 3.7:
+        node(6, y, "…")
 
     old, new = node(1, 5.8, "$s_{i-1}$", DECODER), node(4.6, 5.8, "$s_i$", DECODER)
-    query = node(1, 4.7, "scores every $h_j$", ATTENTION)
+    query = node(1, 4.7, "scores $e_{ij}$, softmax", ATTENTION)
     previous, output = (
         node(2.6, 7, "$y_{i-1}$"),
         node(6.4, 7, r"maxout, softmax: $p(y_i)$", DECODER),
@@ -121,7 +123,7 @@ def plot_beam(sentence: str, translator: Translator, width: int = 3) -> Figure:
         translator.search([sentence], width),
     )
     size = 1.1 * len(beams) + 1, 1.3 + 0.8 * width
-    figure, [axes] = subplots(f"A beam of {width} on “{sentence}”, with log-probabilities", size)
+    figure, [axes] = subplots(f"A beam of {width} on “{sentence}”: summed log-probabilities", size)
     axes.set(xlim=(-0.4, len(beams) + 0.5), ylim=(width - 0.5, -0.5), xlabel="Step", ylabel="Rank")
     axes.set(xticks=range(1, len(beams) + 1), yticks=range(width), yticklabels=range(1, width + 1))
     axes.grid(False)
@@ -132,6 +134,7 @@ def plot_beam(sentence: str, translator: Translator, width: int = 3) -> Figure:
         live = sorted((row for row in rows if row[1][-1] != PAD), reverse=True)
         for rank, (score, ids) in enumerate(live):
             label = f"{translator.target.lookup_tokens(ids)[-1]}\n{score:.2f}"
+            label += f"\nmean {score / step:.2f}" * (ids[-1] == EOS)
             colour = DECODER if ids == winner[:step] else (0.7, 0.7, 0.7)
             nodes[tuple(ids)] = node(step, rank, label, colour)
             _arrow(axes, nodes[tuple(ids[:-1])], nodes[tuple(ids)])

@@ -10,6 +10,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
 
 from helpers.store.runs import Run
 from helpers.studies.survey import sides, word_counts
@@ -24,6 +25,8 @@ COLOURS = {
     "RNNsearch-50": PALETTE[0],
     "RNNsearch-30": PALETTE[9],
     "rnnsearch-authors": PALETTE[2],
+    "common": PALETTE[4],
+    "best": PALETTE[5],
 }
 SIDE_COLOURS = {"source": PALETTE[4], "target": PALETTE[2]}
 FAR = 5  # BLEU: a variant further than this from the base goes in a panel of its own
@@ -44,7 +47,7 @@ def subplots(
 
 def _colour(name: str, position: int) -> Any:
     """A named system keeps its colour; a reader's own run takes one that none of them has."""
-    return COLOURS.get(name, PALETTE[5 + position % 4])
+    return COLOURS.get(name, PALETTE[6 + position % 3])
 
 
 def plot_corpus(data: pd.DataFrame) -> Figure:
@@ -120,6 +123,28 @@ def plot_bleu_by_length(table: pd.DataFrame, split: str = "Test") -> Figure:
         xlabel=f"{sides(table)['source']} tokens", ylabel="Course BLEU, beam 5", ylim=(0, None)
     )
     axes.legend(loc="lower left")
+    return figure
+
+
+def plot_bleu_by_size(ours: pd.DataFrame, published: pd.DataFrame) -> Figure:
+    """`analysis.summary` beside others' scores, a panel for each kind. A line has no known size."""
+    figure, panels = subplots("Test BLEU against size; ours with 95% intervals", (11, 4.4), 1, 2)
+    place: Any = {"xytext": (4, 6), "textcoords": "offset points", "ha": "right"}
+    for axes, (kind, others) in zip(panels, published.groupby("kind"), strict=True):
+        for position, row in ours.iterrows():
+            (value, low, high), colour = row[kind], _colour(row.system, position)
+            size, reach = row.parameters / 1e6, [[value - low], [high - value]]
+            axes.errorbar(size, value, reach, fmt="o", color=colour, label=row.system)
+        sizes = others.parameters / 1e6
+        axes.plot(sizes, others.BLEU, "ks")
+        for score in others.BLEU[sizes.isna()]:
+            axes.axhline(score, color="black", linestyle=":")
+        for name, *at in zip(others.system, sizes.fillna(sizes.max()), others.BLEU, strict=True):
+            axes.annotate(name, tuple(at), **place)
+        axes.set(xscale="log", xlabel="Millions of parameters (log scale)", ylabel=kind)
+        axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator())
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside right")
     return figure
 
 

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from helpers import Corpus, Pair, analysis, plots, run, survey
+from helpers.metrics import Score
 from helpers.report import show as report
 from helpers.store.record import Outputs
 from helpers.store.train import new_translator
@@ -110,3 +111,25 @@ def test_the_forced_loss_is_the_recorded_one(quick, corpus):
     forced, free = map(float, analysis.forced_and_free(done.translator, corpus)["validation loss"])
     assert forced == pytest.approx(done.record.validation.loss, abs=1e-3)
     assert free != forced
+
+
+def test_each_published_score_is_drawn_beside_ours_of_its_kind():
+    scores = {"course BLEU": [Score(40, 39, 42)], "sacreBLEU": [Score(30, 29, 31)]}
+    ours = pd.DataFrame({"system": ["ours"], "parameters": [2e6], **scores})
+    rows = [
+        ("a", "sacreBLEU", 33, 1e9),
+        ("b", "sacreBLEU", 31, None),
+        ("c", "course BLEU", 20, 9e6),
+    ]
+    published = pd.DataFrame(rows, columns=["system", "kind", "BLEU", "parameters"])
+    drawn = {
+        axes.get_ylabel(): (
+            axes.lines[0].get_xydata().tolist(),
+            {t.get_text(): t.xy for t in axes.texts},
+        )
+        for axes in plots.plot_bleu_by_size(ours, published).axes
+    }
+    assert drawn == {
+        "course BLEU": ([[2, 40]], {"c": (9, 20)}),
+        "sacreBLEU": ([[2, 30]], {"a": (1000, 33), "b": (1000, 31)}),
+    }
