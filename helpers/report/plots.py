@@ -144,7 +144,7 @@ def plot_bleu_by_size(ours: pd.DataFrame, published: pd.DataFrame) -> Figure:
         axes.set(xscale="log", xlabel="Millions of parameters (log scale)", ylabel=kind)
         axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator())
         axes.xaxis.set_major_formatter("{x:,.0f}")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside right")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside right center")
     return figure
 
 
