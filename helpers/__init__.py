@@ -30,7 +30,7 @@ _PUBLIC = {
     "data.tatoeba": "load_tatoeba",
     "data.importing": "load_corpus",
     "store.systems": "BEST COMMON PAPER RNNSEARCH RNNSEARCH_AUTHORS RNNSEARCH_SUBWORDS SPANISH "
-    "TRANSFORMER TRANSFORMER_SMALL",
+    "TRANSFORMER TRANSFORMER_LONGER TRANSFORMER_SMALL",
     "store.ablations": "ADADELTA AUTHORS BASE with_budget",
     "store.runs": "Run load",
     "store.train": "new_translator",

@@ -60,7 +60,7 @@ def _record(system: System, corpus: Corpus, folder: Path, runs: Path) -> Run:
     if (known := finished(folder, system.config.key(corpus.digest))) and known.fits_the_code:
         return known
     torch.set_num_threads(1)  # whatever the list: the thread count changes the rounding
-    make = run if system.config.needs else train
+    make = run if system.config.needs or system.config.parent else train
     made = yours(system.config, corpus, runs) or make(system.config, corpus, runs=runs)
     scored = made.record
     if not system.group:

@@ -91,6 +91,19 @@ TRANSFORMER_SMALL = replace(
     learning_rate=0.003,
     epochs=40,
 )
+# Goes on from the stored weights of `transformer-small`.
+TRANSFORMER_LONGER = replace(
+    TRANSFORMER_SMALL,
+    parent="731b094e7b99-9ac22137",
+    subword_dropout=0.1,
+    learning_rate=0.002,
+    weight_decay=0.1,
+    warmup_updates=200,
+    epochs=30,
+    validations_per_epoch=1,
+    seed=1235,
+    weight_bits=8,
+)
 TWO_MODELS = Config(members=(RNNSEARCH_CONSISTENT, TRANSFORMER))
 BEST = Config(members=(*TWO_MODELS.members, TRANSFORMER_SMALL))
 
@@ -132,5 +145,6 @@ SYSTEMS = {
 STEPS = {
     "rnnsearch-consistent": System(RNNSEARCH_CONSISTENT, with_weights=True, group="steps"),
     "transformer-small": System(TRANSFORMER_SMALL, with_weights=True, group="steps"),
+    "transformer-longer": System(TRANSFORMER_LONGER, with_weights=True, group="steps"),
     "two-models": System(TWO_MODELS, group="steps"),
 }

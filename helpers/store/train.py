@@ -72,7 +72,7 @@ def train(
     with enough_memory(config):
         trainer = new_trainer(config, corpus, lessons)
         if parent:
-            trainer.model.load_state_dict(parent.translator.model.state_dict())
+            _start_from(parent, trainer, corpus)
         if left_out := len(trainer.corpus.train) - len(trainer.examples):
             print(f"Leaving out {left_out:,} training pairs of over {config.max_length} tokens.")
         with disk.locked(folder):
@@ -86,6 +86,17 @@ def train(
             progress = _joined(parent.record.progress, own) if parent else own
             record = _finish(config, corpus, trainer.translator, progress, folder)
     return Run(folder, record, trained_now=True, resumed_from=resumed_from)
+
+
+def _start_from(parent: Run, trainer: Trainer, corpus: Corpus) -> None:
+    parent.check_corpus(corpus)
+    weights = parent.translator.model.state_dict()
+    try:
+        trainer.model.load_state_dict(weights)
+    except RuntimeError:
+        raise UserError(
+            f"The parent {parent.id} has other sizes or parts. Keep its own, or set parent=None."
+        ) from None
 
 
 def combine(members: Sequence[Run], corpus: Corpus, runs: Path) -> Run:

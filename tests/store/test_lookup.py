@@ -132,3 +132,14 @@ def test_record_trains_side_by_side_and_skips_what_is_finished(
     assert own[1].name.startswith("your rnnsearch")
     assert run(quick, corpus, retrain=True).trained_now
     assert (recorded.folder / "run.json").read_bytes() == before
+
+
+def test_a_recorded_continuation_starts_from_its_parent_which_must_fit(quick, corpus, tmp_path):
+    parent = run(quick, corpus)
+    config = replace(quick, parent=parent.id)
+    [done] = record({"on": System(config, lambda: corpus)}, tmp_path, Path("runs")).values()
+    assert done.record.progress.updates == 2 * parent.record.progress.updates
+    with pytest.raises(UserError, match="other sizes"):
+        run(replace(config, hidden_dim=2 * quick.hidden_dim), corpus)
+    with pytest.raises(UserError, match="another corpus"):
+        run(config, corpus.reversed())
