@@ -26,7 +26,7 @@ COLOURS = {
     "RNNsearch-30": PALETTE[9],
     "rnnsearch-authors": PALETTE[2],
     "common": PALETTE[4],
-    "best": PALETTE[5],
+    "best": "indigo",
 }
 SIDE_COLOURS = {"source": PALETTE[4], "target": PALETTE[2]}
 FAR = 5  # BLEU: a variant further than this from the base goes in a panel of its own
@@ -47,7 +47,7 @@ def subplots(
 
 def _colour(name: str, position: int) -> Any:
     """A named system keeps its colour; a reader's own run takes one that none of them has."""
-    return COLOURS.get(name, PALETTE[6 + position % 3])
+    return COLOURS.get(name, PALETTE[5 + position % 4])
 
 
 def plot_corpus(data: pd.DataFrame) -> Figure:
