@@ -8,6 +8,7 @@ from textwrap import dedent, shorten
 from typing import Any
 
 import pandas as pd
+import PIL.Image
 from IPython.display import Image, Markdown, display
 from matplotlib.figure import Figure
 
@@ -90,10 +91,11 @@ def show_source(*definitions: Callable[..., Any]) -> None:
 
 
 def show_figure(figure: Figure, name: str) -> None:
-    """Save the figure in `figures/`, and show that file."""
+    """Save the figure in `figures/`, in 256 colours to keep it small, and show that file."""
     FIGURES.mkdir(exist_ok=True)
     path = FIGURES / f"{name}.png"
     figure.savefig(path, dpi=100)
+    PIL.Image.open(path).convert("RGB").quantize(256, PIL.Image.Quantize.MAXCOVERAGE).save(path)
     display(Image(path))
 
 
