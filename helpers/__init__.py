@@ -29,8 +29,8 @@ _PUBLIC = {
     "data.multi30k": "load_multi30k",
     "data.tatoeba": "load_tatoeba",
     "data.importing": "load_corpus",
-    "store.systems": "BEST COMMON PAPER RNNSEARCH RNNSEARCH_AUTHORS RNNSEARCH_SUBWORDS SPANISH "
-    "TRANSFORMER TRANSFORMER_LONGER TRANSFORMER_SMALL",
+    "store.systems": "BEST COMMON COMPACT PAPER RNNSEARCH RNNSEARCH_AUTHORS RNNSEARCH_SUBWORDS "
+    "SPANISH TRANSFORMER TRANSFORMER_LONGER TRANSFORMER_SMALL",
     "store.ablations": "ADADELTA AUTHORS BASE with_budget",
     "store.runs": "Run load",
     "store.train": "new_translator",

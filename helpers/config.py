@@ -76,7 +76,6 @@ class Config(metaclass=_WithSettingErrors):
     sort_pool: PositiveInt = 20
     reshuffle: bool = False
     subword_dropout: Fraction = 0.0
-    both_ways: Share = 0.0
     teachers: tuple["Config", ...] = ()
     # Model
     architecture: Literal["rnnsearch", "rnnencdec", "transformer"] = "rnnsearch"
@@ -127,8 +126,8 @@ class Config(metaclass=_WithSettingErrors):
     def __post_init__(self) -> None:
         if self.members:
             self._check_ensemble()
-        if (self.subword_dropout or self.both_ways) and not self.subwords:
-            raise UserError("subword_dropout and both_ways need subwords, such as subwords=5000.")
+        if self.subword_dropout and not self.subwords:
+            raise UserError("subword_dropout needs subwords, such as subwords=5000.")
         if self.architecture == "transformer":
             if self.embedding_dim % self.heads:
                 raise UserError(

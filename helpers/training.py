@@ -101,13 +101,17 @@ class Progress:
             raise UserError("An ensemble has no training curve. Use its members' runs instead.")
         return min(self.curve, key=lambda point: point.valid_loss)
 
+    def kept(self, config: Config) -> Point:
+        """The best point, or a student's last: its teachers' wording raises the validation loss."""
+        return self.curve[-1] if config.teachers else self.best
+
     @property
     def diverged(self) -> bool:
         return bool(self.curve) and self.curve[-1].valid_loss >= self.curve[0].valid_loss
 
 
 class Trainer:
-    """Call `step` until `finished`; `best_weights` then has the lowest validation loss."""
+    """Call `step` until `finished`; `best_weights` then has those of `progress.kept`."""
 
     def __init__(self, config: Config, translator: Translator, corpus: Splits) -> None:
         self.config, self.translator, self.corpus = config, translator, corpus
@@ -179,14 +183,12 @@ class Trainer:
         return self._validate() if due or progress.updates == self.total_updates else None
 
     def varied(self, epoch: int) -> Sequence[Example]:
-        """An epoch's examples: half of them turned round at first, and sources in finer pieces."""
-        config, examples = self.config, self.examples
-        rng = random.Random(f"{config.seed}/{epoch}/varied")
-        if epoch * self.epoch_updates < config.both_ways * self.total_updates:
-            examples = [(t, s) if rng.random() < 0.5 else (s, t) for s, t in examples]
-        if config.subword_dropout and isinstance(pieces := self.translator.source, Subwords):
-            examples = [(pieces.split(s, config.subword_dropout, rng), t) for s, t in examples]
-        return examples
+        """An epoch's examples: with `subword_dropout`, their sources in randomly finer pieces."""
+        pieces, chance = self.translator.source, self.config.subword_dropout
+        if not (chance and isinstance(pieces, Subwords)):
+            return self.examples
+        rng = random.Random(f"{self.config.seed}/{epoch}/varied")
+        return [(pieces.split(source, chance, rng), target) for source, target in self.examples]
 
     def update(self, batch: Sequence[Example]) -> None:
         """Forward, loss, backward, clip, step. The scaler acts only in fp16."""
@@ -233,7 +235,7 @@ class Trainer:
             progress.updates, epoch, progress.train_seconds, self.learning_rate, *losses, bleu
         )
         progress.curve.append(point)
-        if progress.best is point:
+        if progress.kept(self.config) is point:
             self.best_weights = self.model.half_weights()
         return point
 

@@ -211,17 +211,6 @@ def test_attention_recovers_the_generated_alignments(demo_run):
     assert sum(hits) / len(hits) > 0.8 > 0.5 > sum(diagonal_hits) / len(hits)
 
 
-def test_both_ways_turns_about_half_the_pairs_round_for_its_share_of_the_epochs(quick, corpus):
-    trainer = new_trainer(replace(quick, subwords=200, both_ways=0.5, epochs=4), corpus)
-    turned = []
-    for epoch in range(4):
-        pairs = list(zip(trainer.examples, trainer.varied(epoch), strict=True))
-        assert all(varied in (real, real[::-1]) for real, varied in pairs)
-        turned.append({i for i, (real, varied) in enumerate(pairs) if real != varied})
-    assert [round(len(each) / len(pairs) * 2) for each in turned] == [1, 1, 0, 0]
-    assert turned[0] != turned[1]
-
-
 def test_subword_dropout_cuts_only_sources_and_anew_each_epoch(quick, corpus):
     trainer = new_trainer(replace(quick, subwords=200, subword_dropout=0.2), corpus)
     decode = trainer.translator.source.decode
@@ -231,7 +220,7 @@ def test_subword_dropout_cuts_only_sources_and_anew_each_epoch(quick, corpus):
 
 
 def test_an_epochs_variation_survives_a_resume(quick, corpus):
-    config = replace(quick, subwords=200, subword_dropout=0.2, both_ways=0.5)
+    config = replace(quick, subwords=200, subword_dropout=0.2)
     cut_off = new_trainer(config, corpus)
     for _ in range(4):
         cut_off.step()
@@ -241,10 +230,9 @@ def test_an_epochs_variation_survives_a_resume(quick, corpus):
     assert fit(resumed).curve[-1].valid_loss == last.valid_loss
 
 
-@pytest.mark.parametrize("setting", ["subword_dropout", "both_ways"])
-def test_varying_the_pairs_needs_subwords(quick, setting):
-    with pytest.raises(UserError, match="need subwords"):
-        replace(quick, **{setting: 0.5})
+def test_subword_dropout_needs_subwords(quick):
+    with pytest.raises(UserError, match="needs subwords"):
+        replace(quick, subword_dropout=0.5)
 
 
 def test_validation_can_be_rarer_than_every_epoch(quick, corpus):

@@ -110,7 +110,7 @@ def plot_transformer() -> Figure:
         axes.add_patch(Rectangle((x - 2, 1.85), 4, height, fill=False, color="0.4", linestyle="--"))
         axes.text(x - 1.9, 1.55, name, fontweight="bold", va="center")
     _arrow(axes, nodes[0][3], nodes[1][3])
-    axes.text(4.9, 3.7, "keys,\nvalues", ha="center", va="bottom")
+    axes.text(4.9, 3.7, "keys and\nvalues of the\nlast layer", ha="center", va="bottom")
     return figure
 
 

@@ -26,6 +26,7 @@ COLOURS = {
     "RNNsearch-30": PALETTE[9],
     "rnnsearch-authors": PALETTE[2],
     "common": PALETTE[4],
+    "compact": "darkolivegreen",
     "best": "indigo",
 }
 SIDE_COLOURS = {"source": PALETTE[4], "target": PALETTE[2]}
@@ -80,14 +81,14 @@ def plot_training(runs: Mapping[str, Run]) -> Figure:
     figure, (*panels, bleu) = subplots(title, (3.7 * (len(runs) + 1), 3.8), 1, len(runs) + 1)
     for position, (name, run) in enumerate(runs.items()):
         panel, colour, progress = panels[position], _colour(name, position), run.record.progress
-        curve, best = pd.DataFrame(progress.curve), progress.best
+        curve, kept = pd.DataFrame(progress.curve), progress.kept(run.record.config)
         panel.plot(curve["update"], curve.train_loss, "--", color=colour, label="Training")
         panel.plot(curve["update"], curve.valid_loss, color=colour, label="Validation")
-        panel.plot(best.update, best.valid_loss, "ko", label=f"Kept: {best.valid_loss:.2f}")
+        panel.plot(kept.update, kept.valid_loss, "ko", label=f"Kept: {kept.valid_loss:.2f}")
         panel.set(title=fill(name, 36), xlabel="Updates", ylabel="Loss per token (nats)")
         if not progress.diverged:  # the first losses are far above, and would flatten the rest
             low = curve[["train_loss", "valid_loss"]].min(axis=None)
-            panel.set_ylim(max(0, low - 0.1), min(curve.valid_loss[0], best.valid_loss + 1.2) + 0.1)
+            panel.set_ylim(max(0, low - 0.1), min(curve.valid_loss[0], kept.valid_loss + 1.2) + 0.1)
         panel.legend()
         scored = curve.dropna()
         bleu.plot(scored["update"], scored.greedy_bleu, ".-", color=colour, label=fill(name, 30))
@@ -142,7 +143,7 @@ def plot_bleu_by_size(ours: pd.DataFrame, published: pd.DataFrame) -> Figure:
         for name, *at in zip(others.system, sizes.fillna(sizes.max()), others.BLEU, strict=True):
             axes.annotate(name, tuple(at), **place)
         axes.set(xscale="log", xlabel="Millions of parameters (log scale)", ylabel=kind)
-        axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator())
+        axes.xaxis.set(major_locator=LogLocator(subs=(1, 3)), minor_locator=NullLocator())
         axes.xaxis.set_major_formatter("{x:,.0f}")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center")
     return figure

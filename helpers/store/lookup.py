@@ -62,7 +62,7 @@ def extend(
     if old.members:
         raise UserError("An ensemble can't be extended. Extend its members, and combine those.")
     changes = {"parent": parent.id, "epochs": epochs, "max_updates": None, "seed": old.seed + 1}
-    config = with_settings(old, changes | {"teachers": (), "both_ways": 0})
+    config = with_settings(old, changes | {"teachers": ()})
     return (known(config, corpus, runs) or train(config, corpus, runs, parent)).with_warnings()
 
 
@@ -79,6 +79,8 @@ def yours(config: Config, corpus: Corpus, runs: Path) -> Run | None:
 
 def has_weights(config: Config, corpus: Corpus, runs: str | Path) -> bool:
     """Some runs are recorded without theirs, and must be trained again to join an ensemble."""
+    if config.members:
+        return all(has_weights(member, corpus, runs) for member in config.members)
     found = known(config, corpus, runs)
     return found is not None and (found.folder / WEIGHTS).exists()
 

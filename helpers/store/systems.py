@@ -105,7 +105,9 @@ TRANSFORMER_LONGER = replace(
     weight_bits=8,
 )
 TWO_MODELS = Config(members=(RNNSEARCH_CONSISTENT, TRANSFORMER))
-BEST = Config(members=(*TWO_MODELS.members, TRANSFORMER_SMALL))
+THREE_MODELS = Config(members=(*TWO_MODELS.members, TRANSFORMER_SMALL))
+COMPACT = replace(TRANSFORMER_LONGER, teachers=(THREE_MODELS,), epochs=10)
+BEST = Config(members=(*TWO_MODELS.members, TRANSFORMER_LONGER))
 
 SPANISH = replace(TRANSFORMER, batch_size=192, dropout=0.1, epochs=12)
 
@@ -137,6 +139,8 @@ SYSTEMS = {
     "rnnsearch-authors": System(RNNSEARCH_AUTHORS, with_weights=True),
     "rnnsearch-subwords": System(RNNSEARCH_SUBWORDS),
     "transformer": System(TRANSFORMER, with_weights=True),
+    "compact": System(COMPACT, with_weights=True),
+    "three-models": System(THREE_MODELS),
     "best": System(BEST),
     "spanish": System(SPANISH, load_tatoeba, with_weights=True),
 }

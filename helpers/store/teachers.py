@@ -1,4 +1,4 @@
-"""More training pairs from no more text: other runs' translations of the training split."""
+"""More training pairs from no more text: other runs' translations of the training sources."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -22,10 +22,5 @@ def lessons(teachers: Sequence[Run], corpus: Corpus, runs: Path) -> list[Pair]:
 
 
 def _translate(teacher: Run, corpus: Corpus) -> dict[str, list[tuple[str, str]]]:
-    """New targets for the sources and, if it trained both ways to the end, new sources too."""
-    config, translate = teacher.record.config, teacher.translator.translate
-    sources, targets = zip(*corpus.train, strict=True)
-    pairs = list(zip(sources, translate(sources), strict=True))
-    if all(model.both_ways == 1 for model in config.members or [config]):
-        pairs += zip(translate(targets), targets, strict=True)
-    return {"pairs": pairs}
+    sources = [pair.source for pair in corpus.train]
+    return {"pairs": list(zip(sources, teacher.translator.translate(sources), strict=True))}

@@ -65,5 +65,5 @@ def false_alarms(
             low, high = np.percentile(runs[0, 1:] - runs[1:, 1:].mean(axis=0), [2.5, 97.5])
             naive += not low <= 0 <= high
         rows.append((f"{seed_luck:.2f}", 100 * ours / trials, 100 * naive / trials))
-    columns = ["seeds' luck, BLEU", "called different, %", "by the bootstrap alone, %"]
+    columns = ["seeds' standard deviation", "called different, %", "by the bootstrap alone, %"]
     return pd.DataFrame(rows, columns=columns)

@@ -9,7 +9,7 @@ import pytest
 from helpers import course_bleu, load
 from helpers.data.spelling import WRITTEN_OUT
 
-MODELS = ["rnnsearch", "rnnsearch-authors", "transformer", "best"]
+MODELS = ["rnnsearch", "rnnsearch-authors", "transformer", "compact", "best"]
 
 
 @cache

@@ -48,7 +48,7 @@ def test_translate_works_offline_in_a_process_of_its_own():
     assert second.endswith("through the snow.")
 
 
-@pytest.mark.parametrize("model", ["rnnsearch", "transformer", "best"])
+@pytest.mark.parametrize("model", ["rnnsearch", "transformer", "compact", "best"])
 def test_how_the_text_was_saved_changes_nothing(command, model):
     messy = unicodedata.normalize("NFD", GERMAN).replace(" ", "\u00a0 ").replace("nn", "n\u00adn")
     Path("messy.txt").write_bytes(messy.replace("\n", "\r\n").encode("utf-8-sig"))

@@ -62,7 +62,8 @@ def test_a_stored_checkpoint_resumes_to_where_the_release_ended(corpus):
 def test_every_recorded_run_keeps_its_settings_and_its_scores():
     paths = released("ls-tree", "-r", "--name-only", RELEASE, "results/").split()
     for path in (path for path in paths if path.endswith("run.json")):
-        old, new = json.loads(released("show", f"{RELEASE}:{path}")), load((ROOT / path).parent)
+        old = json.loads(released("show", f"{RELEASE}:{path}"))
+        new = load((ROOT / path.replace("/best/", "/three-models/")).parent)
         assert helpers.Config(**old["config"]).key(old["corpus_digest"]) == new.record.key
         assert (old["valid_bleu"], old["weights_sha256"]) == (
             new.record.valid_bleu,
@@ -82,7 +83,19 @@ def test_the_released_notebook_runs_unchanged_and_gives_its_scores(multi30k, mon
     )
     before, after = scores
     assert len(before) >= 6
-    assert after == before
+    assert after[-1].split()[0] == "best"  # the name goes with the best ensemble of the day
+    assert after[:-1] == before[:-1]
+
+
+def test_the_released_best_is_still_found_by_its_configuration(multi30k):
+    old = json.loads(released("show", f"{RELEASE}:results/best/run.json"))
+    found = run(helpers.Config(**old["config"]), multi30k)
+    assert (found.is_recorded, found.record.test.translations) == (
+        True,
+        old["test"]["translations"],
+    )
+    sources = by_source(multi30k.validation)[0][:30]
+    assert found.translator.translate(sources) == old["validation"]["translations"]["beam"][:30]
 
 
 @pytest.mark.parametrize("page", ["ablations", "commands", "corpora"])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import Config, Pair, extend, load, run
+from helpers import BEST, TRANSFORMER, Config, Pair, extend, load, run
 from helpers.store.results import record
 from helpers.store.systems import System
 from helpers.store.teachers import lessons
@@ -16,13 +16,9 @@ def plain(quick):
     return replace(quick, architecture="transformer", layers=1, subwords=200, max_length=500)
 
 
-@pytest.mark.parametrize("both_ways", [0, 0.5, 1])
-def test_lessons_are_the_teachers_new_translations_of_the_training_split(plain, corpus, both_ways):
-    teacher = run(replace(plain, both_ways=both_ways), corpus)
-    german, english = zip(*corpus.train, strict=True)
+def test_lessons_are_the_teachers_new_translations_of_the_training_split(plain, corpus):
+    teacher, german = run(plain, corpus), [pair.source for pair in corpus.train]
     wanted = set(map(Pair, german, teacher.translator.translate(german)))
-    if both_ways == 1:
-        wanted |= set(map(Pair, teacher.translator.translate(english), english))
     made = lessons([teacher, teacher], corpus, Path("runs"))
     assert sorted(made) == sorted(wanted - set(corpus.train))
 
@@ -50,3 +46,21 @@ def test_recording_finishes_what_a_run_needs_before_the_run(plain, corpus, tmp_p
     done = record(systems, tmp_path / "results", tmp_path / "runs")
     assert list(done) == ["plain", "ensemble", "student"]
     assert done["student"].record.progress.updates > 10
+
+
+def test_a_recorded_ensemble_teaches_with_its_members_stored_weights(multi30k, monkeypatch):
+    monkeypatch.setattr("helpers.store.lookup.train", lambda *given: given[-1])
+    monkeypatch.setattr("helpers.store.lookup.lessons", lambda teachers, *_: teachers[0])
+    teacher = run(replace(TRANSFORMER, teachers=(BEST,)), multi30k)
+    assert teacher.id == load("best").id
+    assert teacher.is_recorded
+
+
+@pytest.mark.parametrize("is_student", [False, True])
+def test_only_a_student_keeps_its_last_weights_when_its_loss_has_risen(plain, corpus, is_student):
+    teachers, parent = (plain,) * is_student, run(plain, corpus)
+    config = replace(plain, teachers=teachers, parent=parent.id, learning_rate=1.0, max_updates=2)
+    record = run(config, corpus).record
+    lowest, last = record.progress.best.valid_loss, record.progress.curve[-1].valid_loss
+    assert last > lowest + 0.01
+    assert record.validation.loss == pytest.approx(last if is_student else lowest, abs=2e-3)
