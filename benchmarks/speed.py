@@ -230,6 +230,7 @@ def main() -> None:
     }
     figures = {
         "hardware": hardware.describe(hardware.default_device(), "fp32"),
+        "precision_of_memory_runs": hardware.resolve_precision("auto", hardware.default_device()),
         "torch": torch.__version__,
         "rounds": args.rounds,
         **{name: parts[name]() for name in ([args.only] if args.only else USUAL)},
