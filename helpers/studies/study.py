@@ -31,8 +31,8 @@ Seeds = int | Mapping[Config, int]  # how many every variant has, or those that 
 def run_all(configs: Mapping[str, Config], corpus: Corpus, runs: str | Path) -> dict[str, Run]:
     """Each configuration's run, by name. It first says how long the new ones will take."""
     if new := [name for name, config in configs.items() if not known(config, corpus, runs)]:
-        models = {model for name in new for model in configs[name].members or [configs[name]]}
-        untrained = (model for model in models if not has_weights(model, corpus, runs))
+        needed = {each for name in new for each in (*configs[name].needs, configs[name])}
+        untrained = (c for c in needed if not (c.members or has_weights(c, corpus, runs)))
         minutes = sum(training_minutes(model, corpus) for model in untrained)
         print(f"New to train, in about {max(1, minutes):.0f} min on this machine: {'; '.join(new)}")
     return {name: run(config, corpus, runs=runs) for name, config in configs.items()}

@@ -33,7 +33,8 @@ def seconds_per_update(config: Config, corpus: Corpus, count: int = 5) -> float:
 
 def training_minutes(config: Config, corpus: Corpus) -> float:
     """Roughly how long all of a run's updates take here. Validation comes on top."""
-    trainer = new_trainer(config, corpus)
+    as_many_as_the_lessons = corpus.train * len(config.teachers)
+    trainer = new_trainer(config, corpus, as_many_as_the_lessons)
     return trainer.total_updates * _pace(trainer, count=3) / 60
 
 

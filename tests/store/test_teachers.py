@@ -9,6 +9,7 @@ from helpers import BEST, TRANSFORMER, Config, Pair, extend, load, run
 from helpers.store.results import record
 from helpers.store.systems import System
 from helpers.store.teachers import lessons
+from helpers.studies import study, timing
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +47,15 @@ def test_recording_finishes_what_a_run_needs_before_the_run(plain, corpus, tmp_p
     done = record(systems, tmp_path / "results", tmp_path / "runs")
     assert list(done) == ["plain", "ensemble", "student"]
     assert done["student"].record.progress.updates > 10
+
+
+def test_the_wait_counts_an_untrained_teacher_and_its_lessons(plain, corpus, monkeypatch, capsys):
+    monkeypatch.setattr(timing, "_pace", lambda trainer, count: 60)
+    teacher = replace(plain, epochs=1)
+    student = replace(teacher, teachers=(teacher,))
+    study.run_all({"student": student}, corpus, "runs")
+    updates = sum(run(each, corpus).record.progress.updates for each in (teacher, student))
+    assert f"in about {updates} min" in capsys.readouterr().out
 
 
 def test_a_recorded_ensemble_teaches_with_its_members_stored_weights(multi30k, monkeypatch):
