@@ -81,7 +81,7 @@ def plot_training(runs: Mapping[str, Run]) -> Figure:
     figure, (*panels, bleu) = subplots(title, (3.7 * (len(runs) + 1), 3.8), 1, len(runs) + 1)
     for position, (name, run) in enumerate(runs.items()):
         panel, colour, progress = panels[position], _colour(name, position), run.record.progress
-        curve, kept = pd.DataFrame(progress.curve), progress.kept(run.record.config)
+        curve, kept = pd.DataFrame(progress.curve), run.record.kept
         panel.plot(curve["update"], curve.train_loss, "--", color=colour, label="Training")
         panel.plot(curve["update"], curve.valid_loss, color=colour, label="Validation")
         panel.plot(kept.update, kept.valid_loss, "ko", label=f"Kept: {kept.valid_loss:.2f}")

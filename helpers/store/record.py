@@ -10,7 +10,7 @@ from helpers.config import Config, SettingError
 from helpers.errors import UserError
 from helpers.metrics import Score
 from helpers.store import disk
-from helpers.training import Progress
+from helpers.training import Point, Progress
 
 RECORD = "run.json"
 
@@ -50,6 +50,11 @@ class Record:
     @property
     def key(self) -> str:
         return self.config.key(self.corpus_digest)
+
+    @property
+    def kept(self) -> Point:
+        """Where on the curve the stored weights are from."""
+        return self.progress.kept(self.config)
 
     def save(self, folder: Path) -> None:
         disk.write_json(folder / RECORD, asdict(self))

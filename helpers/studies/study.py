@@ -43,10 +43,6 @@ def _bleus(texts: tuple[str, ...], pairs: tuple[Pair, ...], language: str) -> np
     return course_bleus(texts, by_source(pairs)[1], language)
 
 
-def _kept(done: Run) -> int:
-    return done.record.progress.kept(done.record.config).update
-
-
 def _origins(runs: Iterable[Run]) -> str:
     return "; ".join(dict.fromkeys(done.origin for done in runs))
 
@@ -95,7 +91,7 @@ class Study:
             config = self.base if share == 1 else on_a_fraction(self.base)
             [done] = run_all({part.name: config}, part, self.runs).values()
             score = interval(self._scores([done])[0])
-            rows.append((len(part.train), _kept(done), score, done.origin))
+            rows.append((len(part.train), done.record.kept.update, score, done.origin))
         return pd.DataFrame(rows, columns=["pairs", "kept update", "course BLEU", "origin"])
 
     def false_alarms(self) -> pd.DataFrame:
@@ -161,7 +157,7 @@ class Study:
                     "variant": name,
                     "label": name.replace(self._name(variant), self._label(variant)) + flags,
                     "parameters": runs[0].record.parameters,
-                    "kept update": min(map(_kept, runs)),
+                    "kept update": min(each.record.kept.update for each in runs),
                     "loss": f"{np.mean([each.record.validation.loss for each in runs]):.3f}",
                     "by seed": ", ".join(f"{bleu:.1f}" for bleu in scores[:, 0]),
                     "course BLEU": scores[:, 0].mean(),
