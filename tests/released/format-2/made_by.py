@@ -1,0 +1,41 @@
+"""Made the runs in this folder, when run in a checkout of the release bab812f."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from unittest.mock import patch
+
+from helpers.data.demo import demo_corpus
+from helpers.store.systems import DEMO
+
+import helpers
+from helpers import Config, extend, run
+from helpers.training import Trainer
+
+
+class Mine(helpers.Attention):
+    def score(self, state):
+        return super().score(state) / 2
+
+
+corpus, folder = demo_corpus(train=150, held_out=12), Path(sys.argv[1])
+sizes = {"embedding_dim": 8, "hidden_dim": 8, "maxout_dim": 8}
+words = replace(DEMO, **sizes, batch_size=16, epochs=6, warmup_updates=3, precision="fp32")
+authors = replace(words, wiring="authors", attention="coverage", weight_bits=8)
+pieces = replace(words, architecture="transformer", layers=1, subwords=200, consistency=1)
+own = replace(words, attention=Mine)
+for config in Config(members=(words, authors)), pieces, own:
+    run(config, corpus, runs=folder / "finished")
+extend(run(words, corpus, runs=folder / "finished"), 1, corpus, runs=folder / "finished")
+run(replace(pieces, teachers=(pieces,), subword_dropout=0.1), corpus, runs=folder / "retired")
+
+step = Trainer.step
+for config in replace(words, wiring="conditional"), own, replace(words, architecture="rnnencdec"):
+    cut = replace(config, dropout=0, checkpoint_seconds=0)  # no random draws are left
+    run(cut, corpus, runs=folder / "whole")
+    stop = lambda self: step(self) if self.progress.updates < 25 else sys.exit()
+    try:
+        with patch.object(Trainer, "step", stop):
+            run(cut, corpus, runs=folder / "interrupted")
+    except SystemExit:
+        pass
