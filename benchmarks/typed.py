@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from helpers import course_bleu, load, load_multi30k
-from helpers.data.spelling import WRITTEN_OUT
+from helpers.typed.spelling import WRITTEN_OUT
 
 WAYS: dict[str, tuple[Callable[[str], str], int]] = {  # and how many sentences go on a line
     "Clean": (str, 1),

@@ -8,8 +8,6 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from helpers.store import released
-
 _PUBLIC = {
     "config": "Config",
     "errors": "UserError",
@@ -43,12 +41,10 @@ _PUBLIC = {
     "show_table show_translations",
     "report.heatmaps": "plot_alignments plot_attention plot_layers",
     "report.colab": "prepare",
-    "report.submission": "hand_in",
+    "commands.submission": "hand_in",
 }
 _HOMES = {name: f"helpers.{home}" for home, names in _PUBLIC.items() for name in names.split()}
 __all__ = [*_HOMES]
-
-released.install()
 
 
 def __getattr__(name: str) -> Any:

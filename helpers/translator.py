@@ -104,12 +104,17 @@ def translate_sentence(sentence: str, translator: Translator, beam: int = 5) -> 
     return attend(sentence, translator, beam)["alignment"]
 
 
-@torch.inference_mode()
 def attend(sentence: str, translator: Translator, beam: int) -> dict[str, Alignment]:
     """Translate one sentence, and keep every kind of attention that the model has."""
     [ids] = translator.search([sentence], beam)
     if not ids:
         raise UserError("The sentence is blank, so there is nothing to translate.")
+    return align(sentence, ids, translator)
+
+
+@torch.inference_mode()
+def align(sentence: str, ids: list[int], translator: Translator) -> dict[str, Alignment]:
+    """The model's attention, by kind, as it writes `ids` for `sentence`."""
     sentence = normalise(sentence)
     source, written = translator.source.tokenize(sentence), translator.target.lookup_tokens(ids)
     read = [SPECIALS[SOS], *written[:-1]]

@@ -5,10 +5,10 @@ import subprocess
 import sys
 from graphlib import TopologicalSorter
 
+from helpers.store.released import MOVED
 from support import ROOT
 
 import helpers
-from helpers.store.released import MOVED
 
 LAYERS = ["top", "data", "store", "studies", "report", "entry"]
 FILES = {

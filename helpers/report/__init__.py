@@ -1,5 +1,1 @@
-"""What the user sees: tables, figures, the command line, and the notebook's set-up and delivery."""
-
-from helpers.store.released import forward
-
-__getattr__ = forward(__name__)
+"""How the notebook shows things: tables and figures. Also its set-up."""

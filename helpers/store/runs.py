@@ -12,8 +12,6 @@ from helpers import own
 from helpers.building import build_model
 from helpers.config import Config
 from helpers.data.corpus import Corpus
-from helpers.data.spelling import Spelling
-from helpers.data.typed import Typist
 from helpers.errors import UserError, warn
 from helpers.hardware import default_device
 from helpers.metrics import by_source
@@ -25,6 +23,8 @@ from helpers.store.record import RECORD, Outputs, Record
 from helpers.store.settings import name_of
 from helpers.store.weights import WEIGHTS, checksum, pack, read_vocabularies, read_weights
 from helpers.translator import Translator
+from helpers.typed.spelling import Spelling
+from helpers.typed.typist import Typist
 
 FINGERPRINT, SPELLINGS = "fingerprint.json", "spellings.json"
 DIVERGED = "diverged: its validation loss ended no lower than it began, so lower its learning_rate"

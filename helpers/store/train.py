@@ -17,7 +17,6 @@ from helpers import hardware
 from helpers.building import build_model
 from helpers.config import Config
 from helpers.data.corpus import Corpus
-from helpers.data.spelling import Spelling
 from helpers.errors import Interrupted, UserError
 from helpers.metrics import by_source, course_bleu
 from helpers.store import checkpoints, disk, probes
@@ -28,6 +27,7 @@ from helpers.store.weights import save_translator, vocabularies_checksum
 from helpers.text import Pair, Subwords, Vocabulary
 from helpers.training import Progress, Trainer
 from helpers.translator import Translator
+from helpers.typed.spelling import Spelling
 
 
 def new_translator(config: Config, corpus: Corpus) -> Translator:

@@ -6,7 +6,6 @@ from pathlib import Path
 import torch
 
 from helpers.data.multi30k import load_multi30k
-from helpers.data.spelling import Spelling
 from helpers.store import disk
 from helpers.store.ablations import ABLATIONS
 from helpers.store.lookup import has_weights, known
@@ -16,6 +15,7 @@ from helpers.store.runs import load, spellings_name
 from helpers.store.systems import SYSTEMS
 from helpers.studies.agreement import agreement, attended, measures
 from helpers.studies.decoding import beam_widths, unknown_words
+from helpers.typed.spelling import Spelling
 
 
 def record_measurements(results: Path, runs: Path = RUNS) -> None:

@@ -15,8 +15,8 @@ from support import ROOT, assert_clean, cells, plain_text, printed, shown
 
 import helpers
 from helpers import Config, UserError
+from helpers.commands.notebook import DEMO_SKIPPED, execute
 from helpers.data.tatoeba import RESERVED
-from helpers.report.notebook import DEMO_SKIPPED, execute
 from helpers.store.ablations import VARIANTS
 from helpers.store.paths import NOTEBOOK
 

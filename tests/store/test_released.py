@@ -15,8 +15,8 @@ from support import ROOT, printed
 
 import helpers
 from helpers import load, run
+from helpers.commands.notebook import execute
 from helpers.metrics import by_source
-from helpers.report.notebook import execute
 from helpers.store.runs import stored
 
 RELEASE = "3b8925d"

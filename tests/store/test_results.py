@@ -6,10 +6,9 @@ from helpers import load, run
 from helpers.data.multi30k import MULTI30K_DIGEST
 from helpers.data.tatoeba import DIGEST as TATOEBA_DIGEST
 from helpers.metrics import by_source, course_bleu
-from helpers.report.commands import EXPERIMENTS
 from helpers.store.ablations import BASE
 from helpers.store.paths import RESULTS
-from helpers.store.results import excerpt
+from helpers.store.results import EXPERIMENTS, excerpt
 from helpers.store.runs import recorded
 from helpers.store.systems import STEPS, SYSTEMS
 

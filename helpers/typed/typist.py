@@ -7,10 +7,10 @@ from difflib import get_close_matches
 from itertools import chain, islice, product
 from typing import NamedTuple
 
-from helpers.data import numbers
-from helpers.data.spelling import WORD, Spelling
 from helpers.text import normalise
 from helpers.translator import Translator, clean
+from helpers.typed import numbers
+from helpers.typed.spelling import WORD, Spelling
 
 MAX_PARAGRAPH = 20_000  # characters in a line of several sentences
 COLOUR = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(\a|\x1b\\)|\(B)")

@@ -14,8 +14,8 @@ import pytest
 import sacrebleu
 from support import ROOT
 
+from helpers.commands.main import main
 from helpers.data.files import arriving_lines
-from helpers.report.commands import main
 
 GERMAN = "Zwei Männer überqueren die Straße.\n\nEin Hund läuft durch den Schnee.\n"
 TINY = [
@@ -134,7 +134,7 @@ def test_lines_are_those_that_wc_counts_however_they_arrive(seed, monkeypatch):
 
 
 def test_a_long_file_shows_progress_only_on_a_terminal(command, monkeypatch):
-    monkeypatch.setattr("helpers.report.commands.tqdm", bar := MagicMock())
+    monkeypatch.setattr("helpers.commands.translate.tqdm", bar := MagicMock())
     for terminal in True, False:
         monkeypatch.setattr(sys.stderr, "isatty", lambda terminal=terminal: terminal)
         command("translate", "--model=transformer", stdin=b"1\n2\n")

@@ -7,7 +7,7 @@ from functools import cache
 import pytest
 
 from helpers import course_bleu, load
-from helpers.data.spelling import WRITTEN_OUT
+from helpers.typed.spelling import WRITTEN_OUT
 
 MODELS = ["rnnsearch", "rnnsearch-authors", "transformer", "compact", "best"]
 

@@ -1,0 +1,1 @@
+"""python -m helpers. docs/commands.md describes each command."""

@@ -1,0 +1,1 @@
+"""Translating text as people type it."""
