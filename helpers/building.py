@@ -1,35 +1,17 @@
-"""What a configuration stands for: a model with its initial weights, and an optimiser."""
+"""What a configuration stands for: a model with its initial weights, an optimiser, a schedule."""
 
+from functools import partial
 from typing import Any
 
 import torch
 from torch import nn
+from torch.optim import Optimizer
 
-from helpers import own, parts
+from helpers import parts
 from helpers.config import Config
 from helpers.model import Embedding, Ensemble, Model
-from helpers.rnnsearch import (
-    Attention,
-    Decoder,
-    DeepOutput,
-    Encoder,
-    FirstState,
-    GatedUnit,
-    Seq2Seq,
-)
+from helpers.rnnsearch import Decoder, Encoder, FirstState, GatedUnit, Seq2Seq
 from helpers.transformer import Transformer
-
-WIRINGS = {
-    "printed": Decoder,
-    "authors": parts.AuthorsDecoder,
-    "conditional": parts.ConditionalDecoder,
-}
-SCORES = {
-    "additive": Attention,
-    "dot": parts.Dot,
-    "general": parts.General,
-    "coverage": parts.Coverage,
-}
 
 
 def build_model(config: Config, source_vocabulary: int, target_vocabulary: int) -> Model:
@@ -37,89 +19,113 @@ def build_model(config: Config, source_vocabulary: int, target_vocabulary: int) 
     sizes = source_vocabulary, target_vocabulary
     if config.members:
         return Ensemble(*(build_model(member, *sizes) for member in config.members))
-    if config.model:
-        return own.find(config.model)(config, *sizes)
-    model: Any
-    if config.architecture == "transformer":
-        shape = config.embedding_dim, config.hidden_dim, config.heads, config.layers
-        model = Transformer(sizes, *shape, config.dropout)
-        source, target, output = model.source_embedding, model.target_embedding, model.output
-    else:
-        model = assemble(config, *sizes)
-        INITIALISATIONS[config.init](model)
-        if not config.tie_weights:
-            return model
-        source, target, output = model.encoder.E, model.decoder.E, model.decoder.output.Wo
+    return (config.model or chosen(config, "architecture"))(config, *sizes)
+
+
+def build_optimizer(config: Config, model: nn.Module) -> Optimizer:
+    decay = {} if callable(config.optimizer) else {"weight_decay": config.weight_decay}
+    make = partial(chosen(config, "optimizer"), **decay)
+    return make(list(model.parameters()), config.learning_rate)
+
+
+def chosen(config: Config, setting: str) -> Any:
+    """The class or function that a setting stands for: your own, or one of `CHOICES`."""
+    value = getattr(config, setting)
+    return value if callable(value) else CHOICES[setting][value]
+
+
+def rnnsearch(config: Config, sources: int, targets: int, **given: type) -> Seq2Seq:
+    """A part hears of `unit` and `width` only if they are not the paper's."""
+    m, n, l, dropout = config.embedding_dim, config.hidden_dim, config.maxout_dim, config.dropout
+    part: dict[str, Any] = {
+        "unit": chosen(config, "gates"),
+        "encoder": chosen(config, "bidirectional"),
+        "first_state": chosen(config, "first_state"),
+        "attention": chosen(config, "attention"),
+        "output": chosen(config, "maxout"),
+        "decoder": chosen(config, "readout" if config.wiring == "printed" else "wiring"),
+    }
+    part |= given | config.own_parts
+    if hasattr(part["unit"], "start"):
+        part["encoder"] = mix(parts.EncodesWithTuples, part["encoder"])
+        part["decoder"] = mix(parts.DecodesWithTuples, part["decoder"])
+    if hasattr(part["attention"], "remember"):
+        part["decoder"] = mix(parts.Remembers, part["decoder"])
+
+    unit = {} if part["unit"] is GatedUnit else {"unit": part["unit"]}
+    encoder = part["encoder"](sources, m, n, dropout, **unit)
+    width = {} if encoder.width == 2 * n else {"width": encoder.width}
+    if width and part["first_state"] is FirstState:  # there is no backward state
+        part["first_state"] = parts.BothEnds
+    ends = encoder.width if part["first_state"] is parts.BothEnds else n
+    first_state = part["first_state"](ends, n)
+    attention = part["attention"](n, **width)
+    output = part["output"](targets, m, n, l, dropout, **width)
+    decoder = part["decoder"](targets, m, n, dropout, part["unit"], first_state, attention, output)
+    parts.resize(decoder.C, encoder.width)
+    return initialise(Seq2Seq(encoder, decoder), config)
+
+
+def rnnencdec(config: Config, *sizes: int) -> Seq2Seq:
+    return rnnsearch(config, *sizes, encoder=parts.ForwardEncoder, attention=parts.FixedContext)
+
+
+def transformer(config: Config, sources: int, targets: int) -> Transformer:
+    shape = config.embedding_dim, config.hidden_dim, config.heads, config.layers
+    model = Transformer((sources, targets), *shape, config.dropout)
     if config.tie_weights:
-        output.weight = target.weight
-        if config.subwords:
-            source.weight = target.weight
+        tie(config, model.source_embedding, model.target_embedding, model.output)
     return model
 
 
-def choose_parts(config: Config) -> dict[str, Any]:
-    """The classes of RNNsearch's parts: the paper's, unless a setting names another."""
-    attends = config.architecture == "rnnsearch"
-    return {
-        "unit": GatedUnit if config.gates == "paper" else parts.TorchUnit,
-        "encoder": Encoder if attends and config.bidirectional else parts.ForwardEncoder,
-        "attention": SCORES.get(config.attention) if attends else parts.FixedContext,
-        "output": DeepOutput if config.maxout else parts.LinearOutput,
-    } | {setting: own.find(label) for setting, label in config.own_parts.items()}
+def mix(mixin: type, part: type) -> type:
+    return type(part.__name__, (mixin, part), {})
 
 
-def assemble(config: Config, source_vocabulary: int, target_vocabulary: int) -> Seq2Seq:
-    """RNNsearch, composed of the chosen parts.
+def initialise(model: Seq2Seq, config: Config) -> Seq2Seq:
+    """Draw an RNN's first weights as `config.init` says, and tie them if it says so."""
+    chosen(config, "init")(model)
+    if config.tie_weights:
+        tie(config, model.encoder.E, model.decoder.E, model.decoder.output.Wo)
+    return model
 
-    A part hears of `unit` and `width` only if they are not the paper's, so yours can ignore them.
-    """
-    m, n, l, dropout = config.embedding_dim, config.hidden_dim, config.maxout_dim, config.dropout
-    chosen, sizes = choose_parts(config), (target_vocabulary, m, n, l, dropout)
-    unit = {} if chosen["unit"] is GatedUnit else {"unit": chosen["unit"]}
-    encoder = chosen["encoder"](source_vocabulary, m, n, dropout, **unit)
-    width = {} if encoder.width == 2 * n else {"width": encoder.width}
-    backward = config.first_state == "backward" and not width
-    appendix = config.readout == "previous" and config.wiring == "printed"
-    wiring: Any = parts.AppendixDecoder if appendix else WIRINGS[config.wiring]
-    decoder = wiring(
-        *sizes,
-        first_state=FirstState(n, n) if backward else parts.BothEnds(encoder.width, n),
-        attention=chosen["attention"](n, **width),
-        output=chosen["output"](*sizes, **width),
-        **unit,
-        **width,
-    )
-    return Seq2Seq(encoder, decoder)
+
+def tie(config: Config, source: nn.Embedding, target: nn.Embedding, output: nn.Linear) -> None:
+    output.weight = target.weight
+    if config.subwords:  # both languages have the same vocabulary
+        source.weight = target.weight
 
 
 def initialise_as_the_paper(model: nn.Module) -> None:
     """Appendix B.1."""
-    for name, parameter in model.named_parameters():
+    for name, weight in model.named_parameters():
         if name.endswith("bias"):
-            nn.init.zeros_(parameter)
-        elif parameter.dim() > 1:  # a normalisation's gain stays 1
-            nn.init.normal_(parameter, std=0.01)
+            nn.init.zeros_(weight)
+        elif weight.dim() > 1:  # a normalisation's gain stays 1
+            nn.init.normal_(weight, std=0.01)
     for module in model.modules():
-        if isinstance(module, Attention):
-            nn.init.normal_(module.Wa.weight, std=0.001)
-            nn.init.normal_(module.Ua.weight, std=0.001)
-            nn.init.zeros_(module.va.weight)
+        if hasattr(module, "va"):
+            attention: Any = module
+            nn.init.normal_(attention.Wa.weight, std=0.001)
+            nn.init.normal_(attention.Ua.weight, std=0.001)
+            nn.init.zeros_(attention.va.weight)
     make_recurrence_orthogonal(model)
 
 
 def make_recurrence_orthogonal(model: nn.Module) -> None:
-    for module in model.modules():
-        if isinstance(module, GatedUnit):
-            for matrix in (*module.Uzr.weight.data.chunk(2), module.U.weight):
+    """Each gate's n by n matrix, in the units' layers whose names start with U."""
+    for name, weight in model.named_parameters():
+        if "unit.U" in name and weight.dim() == 2:
+            for matrix in weight.data.split(weight.shape[1]):
                 nn.init.orthogonal_(matrix)
 
 
 def initialise_as_torch(model: Seq2Seq) -> None:
     """Each layer keeps PyTorch's default, but what `nn.GRU` would hold is drawn as it draws it."""
-    units = [module for module in model.modules() if isinstance(module, GatedUnit)]
-    bound = model.decoder.unit.n**-0.5
-    for parameter in nn.ModuleList([*units, model.decoder.C]).parameters():
-        nn.init.uniform_(parameter, -bound, bound)
+    units = [module for name, module in model.named_modules() if name.endswith("unit")]
+    bound = model.decoder.Ws.out_features**-0.5
+    for weight in nn.ModuleList([*units, model.decoder.C]).parameters():
+        nn.init.uniform_(weight, -bound, bound)
 
 
 def initialise_modern(model: nn.Module) -> None:
@@ -130,17 +136,39 @@ def initialise_modern(model: nn.Module) -> None:
     make_recurrence_orthogonal(model)
 
 
-INITIALISATIONS: dict[str, Any] = {
-    "paper": initialise_as_the_paper,
-    "torch": initialise_as_torch,
-    "modern": initialise_modern,
+def constant(done: float) -> float:
+    return 1
+
+
+def linear(done: float) -> float:
+    return 1 - done
+
+
+# What each value of a setting stands for. A part of your own takes the same place.
+CHOICES: dict[str, dict[Any, Any]] = {
+    "architecture": {"rnnsearch": rnnsearch, "rnnencdec": rnnencdec, "transformer": transformer},
+    "gates": {"paper": GatedUnit, "torch": parts.TorchUnit},
+    "bidirectional": {True: Encoder, False: parts.ForwardEncoder},
+    "first_state": {"backward": FirstState, "both": parts.BothEnds},
+    "attention": {
+        "additive": parts.Attention,
+        "dot": parts.Dot,
+        "scaled-dot": parts.ScaledDot,
+        "general": parts.General,
+        "coverage": parts.Coverage,
+    },
+    "maxout": {True: parts.DeepOutput, False: parts.LinearOutput},
+    "readout": {"current": Decoder, "previous": parts.AppendixDecoder},
+    "wiring": {"authors": parts.AuthorsDecoder, "conditional": parts.ConditionalDecoder},
+    "init": {
+        "paper": initialise_as_the_paper,
+        "torch": initialise_as_torch,
+        "modern": initialise_modern,
+    },
+    "optimizer": {
+        "adadelta": partial(torch.optim.Adadelta, rho=0.95, eps=1e-6),
+        "adam": partial(torch.optim.Adam, fused=True),
+        "adamw": partial(torch.optim.AdamW, betas=(0.9, 0.98), fused=True),
+    },
+    "schedule": {"constant": constant, "linear": linear, "plateau": constant},
 }
-
-
-def build_optimizer(config: Config, model: nn.Module) -> torch.optim.Optimizer:
-    weights, rate, decay = model.parameters(), config.learning_rate, config.weight_decay
-    if config.optimizer == "adadelta":
-        return torch.optim.Adadelta(weights, rate, rho=0.95, eps=1e-6, weight_decay=decay)
-    if config.optimizer == "adam":
-        return torch.optim.Adam(weights, rate, weight_decay=decay, fused=True)
-    return torch.optim.AdamW(weights, rate, betas=(0.9, 0.98), weight_decay=decay, fused=True)

@@ -1,7 +1,6 @@
 """The settings that name a run."""
 
-import hashlib
-import json
+import re
 from collections.abc import Mapping
 from dataclasses import field, fields, replace
 from difflib import get_close_matches
@@ -10,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import (
     ConfigDict,
     Field,
+    GetPydanticSchema,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
@@ -19,14 +19,16 @@ from pydantic import (
 )
 from pydantic.dataclasses import dataclass
 
-from helpers import own
 from helpers.errors import UserError
 
 
-def _or_own_class(value: Any, validate: Any) -> Any:
-    if isinstance(value, type):
-        return own.label(value)
-    return value if own.LABEL.fullmatch(str(value)) else validate(value)
+def is_own(value: Any) -> bool:
+    """Whether a setting is your class or function, or the label that stands for it in a record."""
+    return callable(value) or bool(re.fullmatch(r".+@[0-9a-f]{10}", str(value)))
+
+
+def _or_your_own(value: Any, validate: Any) -> Any:
+    return value if is_own(value) else validate(value)
 
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
@@ -34,8 +36,9 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Eighths = Annotated[float, Field(gt=0, lt=1, multiple_of=1 / 8)]
 Width = Annotated[int, Field(gt=0, le=2**15)]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
-OrOwn = WrapValidator(_or_own_class)
-PARTS = ("attention", "unit", "encoder", "output", "model")  # the settings that take a class
+Scores = Literal["additive", "dot", "scaled-dot", "general", "coverage"]
+OrOwn = WrapValidator(_or_your_own)
+Own = Annotated[Any, GetPydanticSchema(lambda _, schema: schema(None)), OrOwn]
 
 
 class SettingError(UserError, ValidationError):
@@ -47,7 +50,8 @@ class SettingError(UserError, ValidationError):
         if name not in known:
             nearest = get_close_matches(name.lower(), known, n=1, cutoff=0)[0]
             return f"Unknown setting {name!r}. Did you mean {nearest!r}?"
-        or_own = ", or a class of your own" * (name in PARTS)
+        takes_own = "_or_your_own" in str(Config.__annotations__[name])
+        or_own = ", or a class or function of your own" if takes_own else ""
         return f"Cannot set {name}={fault['input']}: {fault['msg']}{or_own}."
 
 
@@ -75,8 +79,6 @@ class Config(metaclass=_WithSettingErrors):
     batch_size: PositiveInt = 80
     sort_pool: PositiveInt = 20
     reshuffle: bool = False
-    subword_dropout: Fraction = 0.0
-    teachers: tuple["Config", ...] = ()
     # Model
     architecture: Literal["rnnsearch", "rnnencdec", "transformer"] = "rnnsearch"
     embedding_dim: Width = 620
@@ -89,26 +91,28 @@ class Config(metaclass=_WithSettingErrors):
     tie_weights: bool = False
     bidirectional: bool = True
     gates: Literal["paper", "torch"] = "paper"
-    first_state: Literal["backward", "both"] = "backward"
+    first_state: Annotated[Literal["backward", "both"], OrOwn] = "backward"
     maxout: bool = True
     readout: Literal["current", "previous"] = "current"
     wiring: Literal["printed", "authors", "conditional"] = "printed"
-    attention: Annotated[Literal["additive", "dot", "general", "coverage"], OrOwn] = "additive"
-    unit: Annotated[None, OrOwn] = None
-    encoder: Annotated[None, OrOwn] = None
-    output: Annotated[None, OrOwn] = None
-    model: Annotated[None, OrOwn] = None
+    attention: Annotated[Scores, OrOwn] = "additive"
+    unit: Own = None
+    encoder: Own = None
+    output: Own = None
+    decoder: Own = None
+    model: Own = None
     # Objective and optimiser
+    loss: Own = None
     reduction: Literal["sum", "mean"] = "sum"
     label_smoothing: Fraction = 0.0
     consistency: NonNegativeFloat = 0.0
     teacher_forcing: Share = 1.0
-    optimizer: Literal["adadelta", "adam", "adamw"] = "adadelta"
+    optimizer: Annotated[Literal["adadelta", "adam", "adamw"], OrOwn] = "adadelta"
     learning_rate: PositiveFloat = 1.0
     weight_decay: NonNegativeFloat = 0.0
     clip_norm: PositiveFloat = 1.0
     # Schedule
-    schedule: Literal["constant", "linear", "plateau"] = "constant"
+    schedule: Annotated[Literal["constant", "linear", "plateau"], OrOwn] = "constant"
     warmup_updates: NonNegativeInt = 0
     plateau_patience: NonNegativeInt = 1
     epochs: PositiveInt = 40
@@ -126,8 +130,6 @@ class Config(metaclass=_WithSettingErrors):
     def __post_init__(self) -> None:
         if self.members:
             self._check_ensemble()
-        if self.subword_dropout and not self.subwords:
-            raise UserError("subword_dropout needs subwords, such as subwords=5000.")
         if self.architecture == "transformer":
             if self.embedding_dim % self.heads:
                 raise UserError(
@@ -157,23 +159,9 @@ class Config(metaclass=_WithSettingErrors):
         }
 
     @property
-    def needs(self) -> list["Config"]:
-        """The runs that must be finished before this one, and those before them."""
-        return [c for direct in self.members + self.teachers for c in (*direct.needs, direct)]
-
-    @property
-    def own_parts(self) -> dict[str, str]:
-        """The labels of your own classes, by setting."""
-        values = {name: str(getattr(self, name)) for name in PARTS}
-        return {name: value for name, value in values.items() if own.LABEL.fullmatch(value)}
-
-    def key(self, corpus_digest: str) -> str:
-        """The name of this configuration's run on a corpus."""
-        changed = self.changes()
-        for name in changed.keys() & {"members", "teachers"}:
-            changed[name] = [config.key(corpus_digest) for config in changed[name]]
-        identity = json.dumps([changed, corpus_digest], sort_keys=True)
-        return hashlib.sha256(identity.encode()).hexdigest()[:12]
+    def own_parts(self) -> dict[str, Any]:
+        """Your own classes and functions, by setting."""
+        return {name: value for name, value in vars(self).items() if is_own(value)}
 
 
 def with_settings(config: Config, settings: Mapping[str, Any]) -> Config:

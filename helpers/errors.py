@@ -1,6 +1,8 @@
 """How the project tells its user that something is wrong."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class _Plain(BaseException):
@@ -18,7 +20,16 @@ class NoCorpusError(UserError):
 
 
 class Interrupted(_Plain, KeyboardInterrupt):
-    """Training was stopped by hand, and saved."""
+    """The work was stopped by hand."""
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """An interrupt gives a line in a notebook, and not a traceback."""
+    try:
+        yield
+    except KeyboardInterrupt as interrupt:
+        raise Interrupted(str(interrupt) or "Interrupted. Run it again to go on.") from None
 
 
 def warn(message: str) -> None:

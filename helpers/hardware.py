@@ -1,6 +1,5 @@
 """Which device and precision to train with, and what to call them in a record."""
 
-import ctypes
 import os
 import platform
 
@@ -9,10 +8,6 @@ import torch
 from helpers.config import Precision
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-
-# In bf16 a CPU compiles a kernel for each shape of product, and by default keeps gigabytes of them.
-for cache in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
-    os.environ.setdefault(cache, "64")
 
 
 def default_device() -> torch.device:
@@ -45,16 +40,7 @@ def describe(device: torch.device, precision: str) -> str:
     return f"{name} CPU, {threads} thread{'s' * (threads > 1)}, {precision}"
 
 
-def keep_freed_memory() -> None:
-    """Stop glibc from returning large tensors to the system, to be faulted in again next update."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4  # from malloc.h
-        libc = ctypes.CDLL(None)
-        libc.mallopt(trim_threshold, 2**30)
-        libc.mallopt(mmap_max, 0)
-
-
-def return_freed_memory() -> None:
-    """Now and then, or the gaps between tensors of ever-changing sizes would pile up."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+def limit_kernel_cache() -> None:
+    """In bf16 a CPU compiles a kernel for each shape of product, and would keep gigabytes."""
+    for cache in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
+        os.environ.setdefault(cache, "64")

@@ -16,6 +16,14 @@ from torch import Tensor, nn
 StateT = TypeVar("StateT", bound=tuple)
 
 
+def select(state: Any, rows: Tensor) -> Any:
+    """Those rows of each tensor in a state, however its tuples are nested."""
+    if isinstance(state, Tensor):
+        return state.index_select(0, rows)
+    selected = [select(part, rows) for part in state]
+    return state._make(selected) if hasattr(state, "_make") else tuple(selected)
+
+
 class Model(nn.Module, ABC, Generic[StateT]):
     @abstractmethod
     def start(self, source: Tensor) -> StateT:
@@ -39,7 +47,7 @@ class Model(nn.Module, ABC, Generic[StateT]):
         return logits[0].log_softmax(-1), state
 
     def reorder(self, state: StateT, rows: Tensor) -> StateT:
-        return type(state)(*(tensor.index_select(0, rows) for tensor in state))
+        return select(state, rows)
 
     def branch(self, state: StateT, parents: Tensor, sentences: Tensor | None) -> StateT:
         """`reorder`, for a beam: `parents` [B, K] are the rows that K hypotheses a sentence extend.
@@ -115,6 +123,3 @@ class ScaledEmbedding(Embedding):
 
     def reset_parameters(self) -> None:
         self.store_small()
-
-
-Dropout = nn.Dropout  # a released name

@@ -6,9 +6,32 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from helpers.model import Embedding
-from helpers.rnnsearch import Attention, Decoder, Encoder, FirstState, GatedUnit, SoftSearch, State
+from helpers import rnnsearch
+from helpers.rnnsearch import Decoder, Encoder, FirstState, GatedUnit, State
 from helpers.text import PAD
+
+# The paper's parts, for annotations of any `width`.
+
+
+def resize(layer: nn.Linear, width: int | None) -> None:
+    """Make a layer read `width` numbers. It is done in place, since two parts may share it."""
+    if width and width != layer.in_features:
+        nn.Linear.__init__(layer, width, layer.out_features, bias=layer.bias is not None)
+
+
+class Attention(rnnsearch.Attention):
+    def __init__(self, n: int, width: int | None = None) -> None:
+        super().__init__(n)
+        resize(self.Ua, width)
+
+
+class DeepOutput(rnnsearch.DeepOutput):
+    def __init__(
+        self, vocabulary: int, m: int, n: int, l: int, dropout: float, width: int | None = None
+    ) -> None:
+        super().__init__(vocabulary, m, n, l, dropout)
+        resize(self.Co, width)
+
 
 # Wirings: in which order the decoder reads a word, attends and predicts.
 
@@ -24,7 +47,7 @@ class Attended(NamedTuple):
 
 
 class AuthorsDecoder(Decoder):
-    """The wiring of the authors' code: read the word just written, and only then attend."""
+    """The step order of the authors' code: read the word just written, and only then attend."""
 
     def step(self, state: Any, W_e: Tensor) -> tuple[Any, Tensor, Tensor, Tensor]:
         if isinstance(state, Attended):  # not at the first word, which is predicted from s_0
@@ -36,9 +59,9 @@ class AuthorsDecoder(Decoder):
 class ConditionalDecoder(Decoder):
     """The conditional GRU (Sennrich et al., 2017): one unit reads the word, another the context."""
 
-    def __init__(self, *sizes: Any, **parts: Any) -> None:
-        super().__init__(*sizes, **parts)
-        self.context_unit = type(self.unit)(self.C.in_features, self.unit.n)
+    def __init__(self, vocabulary: int, m: int, n: int, *parts: Any) -> None:
+        super().__init__(vocabulary, m, n, *parts)
+        self.context_unit = type(self.unit)(2 * n, n)
         self.C = self.context_unit.W
 
     def step(self, state: State, W_e: Tensor) -> tuple[State, Tensor, Tensor, Tensor]:
@@ -57,6 +80,12 @@ class AppendixDecoder(Decoder):
 
 
 # Scores: how attention weighs an annotation.
+
+
+class SoftSearch(nn.Module):
+    """The weighted mean alone. A subclass gives `score`, and `Ua`: what that needs of h."""
+
+    forward = rnnsearch.Attention.forward
 
 
 class General(SoftSearch):
@@ -83,6 +112,13 @@ class Dot(SoftSearch):
     score = General.score
 
 
+class ScaledDot(Dot):
+    """e_ij = s . h_j / sqrt(n), as in the Transformer."""
+
+    def Ua(self, h: Tensor) -> Tensor:
+        return super().Ua(h) / self.n**0.5
+
+
 class Coverage(Attention):
     """Adds wc times the attention that word j has had so far to e_ij's tanh (See et al., 2017)."""
 
@@ -94,10 +130,10 @@ class Coverage(Attention):
         return state._replace(Ua_h=state.Ua_h + self.wc(alpha[..., None]))
 
 
-class FixedContext(SoftSearch):
+class FixedContext(nn.Module):
     """RNNencdec's context (A.2.2): the last annotation, whatever is being written."""
 
-    def __init__(self, n: int = 0, width: int | None = None) -> None:
+    def __init__(self, n: int, width: int | None = None) -> None:
         super().__init__()
         self.Ua = nn.Identity()  # there is nothing to score
 
@@ -107,7 +143,9 @@ class FixedContext(SoftSearch):
 
 def last_annotation(h: Tensor, padding: Tensor) -> tuple[Tensor, Tensor]:
     """Each sentence's last annotation, and the weights [B, S] that pick it."""
-    alpha = (~padding & F.pad(padding[:, 1:], (0, 1), value=True)).to(h.dtype)
+    next_is_padding = F.pad(padding[:, 1:], (0, 1), value=True)
+    is_last = ~padding & next_is_padding
+    alpha = is_last.to(h.dtype)
     return (alpha[:, None] @ h).squeeze(1), alpha
 
 
@@ -127,21 +165,17 @@ class TorchUnit(GatedUnit):
         return torch.lerp(torch.tanh(x_s + r * self.U(s)), s, z)
 
 
-class ForwardEncoder(nn.Module):
+class ForwardEncoder(Encoder):
     """Reads left to right only, so its annotations are [B, S, n]."""
 
-    def __init__(
-        self, vocabulary: int, m: int, n: int, dropout: float, unit: type = GatedUnit
-    ) -> None:
-        super().__init__()
-        self.width = n
-        self.E = Embedding(vocabulary, m)
-        self.forward_unit = unit(m, n)
-        self.dropout = nn.Dropout(dropout)
+    def __init__(self, *sizes: Any, **unit: type) -> None:
+        super().__init__(*sizes, **unit)
+        self.width = self.n
+        del self.backward_unit
 
     def forward(self, source: Tensor) -> Tensor:
         e, real = self.dropout(self.E(source)), (source != PAD)[..., None]
-        return self.dropout(torch.stack(Encoder.read(self.forward_unit, e, real), dim=1))
+        return self.dropout(torch.stack(self.read(self.forward_unit, e, real), dim=1))
 
 
 class BothEnds(FirstState):
@@ -167,3 +201,47 @@ class LinearOutput(nn.Module):
 
     def forward(self, s: Tensor, e: Tensor, c: Tensor) -> Tensor:
         return self.Wo(self.dropout(self.Uo(s) + self.Vo(e) + self.Co(c)))
+
+
+# Mixed into any encoder or decoder whose parts have more to carry than the paper's.
+
+
+class Remembers(nn.Module):
+    """For attention with a `remember`, which notes in the state where it has looked."""
+
+    def step(self: Any, state: State, W_e: Tensor) -> tuple[State, Tensor, Tensor, Tensor]:
+        state, s, c, alpha = super().step(state, W_e)  # type: ignore[misc]
+        return self.attention.remember(state, alpha), s, c, alpha
+
+
+class EncodesWithTuples(nn.Module):
+    """For a unit with a `start`, whose state is a tuple. Its first tensor is the annotation."""
+
+    def read(self: Any, unit: Any, e: Tensor, real: Tensor) -> list[Tensor]:
+        x = unit.W(e)
+        states = [unit.start(x.new_zeros(x.shape[1], self.n))]
+        for x_j, real_j in zip(x, real, strict=True):
+            after = zip(unit(x_j, states[-1]), states[0], strict=True)
+            states.append(tuple(torch.where(real_j, new, first) for new, first in after))
+        return [s for s, *_ in states[1:]]
+
+
+class DecodesWithTuples(nn.Module):
+    """Likewise. `state.s` is the tuple, of which attention and the output see the first tensor."""
+
+    def __init__(self: Any, *parts: Any) -> None:
+        super().__init__(*parts)
+        self.attention.register_forward_pre_hook(self.first_only)
+
+    @staticmethod
+    def first_only(attention: nn.Module, arguments: tuple[State]) -> tuple[State]:
+        [state] = arguments
+        return (state._replace(s=state.s[0]),)
+
+    def start(self: Any, h: Tensor, padding: Tensor) -> State:
+        state = super().start(h, padding)  # type: ignore[misc]
+        return state._replace(s=self.unit.start(state.s))
+
+    def step(self: Any, state: State, W_e: Tensor) -> tuple[State, Tensor, Tensor, Tensor]:
+        state, (s, *_), c, alpha = super().step(state, W_e)  # type: ignore[misc]
+        return state, s, c, alpha

@@ -1,16 +1,13 @@
 """RNNsearch (Bahdanau, Cho and Bengio, 2015), in the symbols of the paper's appendix A.
 
-Sizes: m embedding, n hidden, l maxout, and an annotation's `width`, 2n unless given. Shapes:
-B batch, S source length, T target length, V target vocabulary. The paper leaves biases out of its
-equations; here each sum has one.
+Sizes: m embedding, n hidden, l maxout. Shapes: B batch, S source length, T target length, V target
+vocabulary. The paper leaves biases out of its equations; here each sum has one.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from helpers.model import Embedding, Model
 from helpers.text import PAD
@@ -41,7 +38,7 @@ class Encoder(nn.Module):
         self, vocabulary: int, m: int, n: int, dropout: float = 0.0, unit: type = GatedUnit
     ) -> None:
         super().__init__()
-        self.width = 2 * n
+        self.n, self.width = n, 2 * n  # the sizes of a state and of an annotation
         self.E = Embedding(vocabulary, m)
         self.forward_unit = unit(m, n)
         self.backward_unit = unit(m, n)
@@ -56,11 +53,10 @@ class Encoder(nn.Module):
         h = torch.cat([torch.stack(forward_h, dim=1), torch.stack(backward_h, dim=1)], dim=-1)
         return self.dropout(h)
 
-    @staticmethod
-    def read(unit: GatedUnit, e: Tensor, real: Tensor) -> list[Tensor]:
+    def read(self, unit: GatedUnit, e: Tensor, real: Tensor) -> list[Tensor]:
         """The unit's state after each word. It starts at zero, and is zero on padding."""
         x = unit.W(e)
-        states = [x.new_zeros(x.shape[1], unit.n)]
+        states = [x.new_zeros(x.shape[1], self.n)]
         for x_j, real_j in zip(x, real.to(x.dtype), strict=True):
             states.append(unit(x_j, states[-1]) * real_j)
         return states[1:]
@@ -75,14 +71,18 @@ class State(NamedTuple):
     padding: Tensor  # [B, S]: True where a sentence has ended
 
 
-class SoftSearch(nn.Module):
-    """A weighted mean of the annotations (Eq. 5 and 6), for any way of scoring them."""
+class Attention(nn.Module):
+    """The alignment model (A.1.2), and the weighted mean of the annotations (Eq. 5 and 6)."""
 
-    Ua: Callable[[Tensor], Tensor]  # what `score` needs of h, computed once a sentence
+    def __init__(self, n: int) -> None:
+        super().__init__()
+        self.Wa = nn.Linear(n, n, bias=False)
+        self.Ua = nn.Linear(2 * n, n)
+        self.va = nn.Linear(n, 1, bias=False)  # the softmax would cancel a bias
 
     def score(self, state: State) -> Tensor:
         """How well each annotation suits the decoder's state: e_i [B, S]."""
-        raise NotImplementedError
+        return self.va((self.Wa(state.s)[:, None] + state.Ua_h).tanh_()).squeeze(-1)
 
     def forward(self, state: State) -> tuple[Tensor, Tensor]:
         """The context c_i [B, 2n] and the weights alpha_i [B, S]."""
@@ -90,22 +90,22 @@ class SoftSearch(nn.Module):
         c = (alpha[:, None] @ state.h).squeeze(1)
         return c, alpha
 
-    def remember(self, state: State, alpha: Tensor) -> State:
-        """The paper's attention keeps no note of where it has looked."""
-        return state
 
+class DeepOutput(nn.Module):
+    """One maxout layer, then the logits of p(y_i) (A.2.2)."""
 
-class Attention(SoftSearch):
-    """The alignment model (A.1.2), with n' = n as in the paper."""
-
-    def __init__(self, n: int, width: int | None = None) -> None:
+    def __init__(self, vocabulary: int, m: int, n: int, l: int, dropout: float = 0.0) -> None:
         super().__init__()
-        self.Wa = nn.Linear(n, n, bias=False)
-        self.Ua: nn.Linear = nn.Linear(width or 2 * n, n)
-        self.va = nn.Linear(n, 1, bias=False)  # the softmax would cancel a bias
+        self.Uo = nn.Linear(n, 2 * l)
+        self.Vo = nn.Linear(m, 2 * l, bias=False)
+        self.Co = nn.Linear(2 * n, 2 * l, bias=False)
+        self.Wo = nn.Linear(l, vocabulary)
+        self.dropout = nn.Dropout(dropout)
 
-    def score(self, state: State) -> Tensor:
-        return self.va((self.Wa(state.s)[:, None] + state.Ua_h).tanh_()).squeeze(-1)
+    def forward(self, s: Tensor, e: Tensor, c: Tensor) -> Tensor:
+        pairs = (self.Uo(s) + self.Vo(e) + self.Co(c)).unflatten(-1, (-1, 2))
+        t = pairs.max(dim=-1).values
+        return self.Wo(self.dropout(t))
 
 
 class FirstState(nn.Linear):
@@ -116,61 +116,34 @@ class FirstState(nn.Linear):
         return torch.tanh(self(backward_h_1))
 
 
-class DeepOutput(nn.Module):
-    """One maxout layer, then the logits of p(y_i) (A.2.2)."""
-
-    def __init__(
-        self,
-        vocabulary: int,
-        m: int,
-        n: int,
-        l: int,
-        dropout: float = 0.0,
-        width: int | None = None,
-    ) -> None:
-        super().__init__()
-        self.Uo = nn.Linear(n, 2 * l)
-        self.Vo = nn.Linear(m, 2 * l, bias=False)
-        self.Co = nn.Linear(width or 2 * n, 2 * l, bias=False)
-        self.Wo = nn.Linear(l, vocabulary)
-        self.dropout = nn.Dropout(dropout)
-
-    def forward(self, s: Tensor, e: Tensor, c: Tensor) -> Tensor:
-        t = F.max_pool1d(self.Uo(s) + self.Vo(e) + self.Co(c), 2)  # the larger of each pair
-        return self.Wo(self.dropout(t))
-
-
 class Decoder(nn.Module):
-    """The attending decoder (3.1, A.2.2). A part that is not given is the paper's."""
+    """The attending decoder (3.1, A.2.2)."""
 
     def __init__(
         self,
         vocabulary: int,
         m: int,
         n: int,
-        l: int,
-        dropout: float = 0.0,
-        *,
-        unit: type = GatedUnit,
-        first_state: FirstState | None = None,
-        attention: SoftSearch | None = None,
-        output: nn.Module | None = None,
-        width: int | None = None,
+        dropout: float,
+        unit: type,
+        first_state: FirstState,
+        attention: Attention,
+        output: DeepOutput,
     ) -> None:
         super().__init__()
         self.E = Embedding(vocabulary, m)
-        self.Ws = first_state or FirstState(n, n)
-        self.attention = attention or Attention(n, width)
+        self.Ws = first_state
+        self.attention = attention
         self.unit = unit(m, n)
-        self.C = nn.Linear(width or 2 * n, 3 * n, bias=False)  # Cz, Cr and C, stacked
-        self.output = output or DeepOutput(vocabulary, m, n, l, dropout, width)
+        self.C = nn.Linear(2 * n, self.unit.W.out_features, bias=False)  # Cz, Cr and C, stacked
+        self.output = output
         self.dropout = nn.Dropout(dropout)
 
     def start(self, h: Tensor, padding: Tensor) -> State:
         return State(self.Ws.of(h, padding), h, self.attention.Ua(h), padding)
 
     def step(self, state: State, W_e: Tensor) -> tuple[State, Tensor, Tensor, Tensor]:
-        """Read y_{i-1}. Gives the next state, and the s, c_i and alpha_i that predict y_i."""
+        """Read y_{i-1}. Gives the next state, and the s_i, c_i and alpha_i that predict y_i."""
         c, alpha = self.attention(state)
         s = self.unit(W_e + self.C(c), state.s)
         return state._replace(s=s), s, c, alpha
@@ -181,16 +154,15 @@ class Decoder(nn.Module):
         steps = []
         for W_e in self.unit.W(e):
             state, s_i, c_i, alpha_i = self.step(state, W_e)
-            state = self.attention.remember(state, alpha_i)
             steps.append((s_i, c_i, alpha_i))
         s, c, alpha = map(torch.stack, zip(*steps, strict=True))
         return self.output(s, e, c), state, alpha  # nothing recurs through the output: do it once
 
 
-class Seq2Seq(Model[State]):
+class Seq2Seq(Model):
     """RNNsearch. Called on a source and a target, it gives the logits of `target[1:]`."""
 
-    def __init__(self, encoder: nn.Module, decoder: Decoder) -> None:
+    def __init__(self, encoder: Encoder, decoder: Decoder) -> None:
         super().__init__()
         self.encoder = encoder
         self.decoder = decoder

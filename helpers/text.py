@@ -1,12 +1,11 @@
 """From text to tokens and ids, and back: the official starter's words, or subwords."""
 
 import io
-import random
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
@@ -181,24 +180,6 @@ class Subwords:
 
     def decode(self, ids: Iterable[int]) -> str:
         return normalise(self._pieces.decode(list(ids)))
-
-    def split(self, ids: Iterable[int], chance: float, rng: random.Random) -> list[int]:
-        """The same text in smaller pieces: each is cut in two by `chance`, as are its halves."""
-        pieces = []
-        for piece in ids:
-            if (cuts := self._cuts[piece]) and rng.random() < chance:
-                pieces += self.split(rng.choice(cuts), chance, rng)
-            else:
-                pieces.append(piece)
-        return pieces
-
-    @cached_property
-    def _cuts(self) -> list[list[tuple[int, int]]]:
-        """For each piece, the pairs of pieces that spell it."""
-        pieces = self.lookup_tokens(range(len(self)))
-        ids = {piece: index for index, piece in enumerate(pieces)}
-        halves = ([(piece[:i], piece[i:]) for i in range(1, len(piece))] for piece in pieces)
-        return [[(ids[a], ids[b]) for a, b in cuts if a in ids and b in ids] for cuts in halves]
 
     def unknown(self, text: str) -> list[str]:
         return [piece for piece in self.tokenize(text) if self._pieces.piece_to_id(piece) == UNK]

@@ -1,25 +1,24 @@
-"""The loss, one update, and the trainer that repeats it. Shapes are those of model.py."""
+"""One update, and the trainer that repeats it. Shapes are those of model.py."""
 
 import math
 import random
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, field
-from typing import Any, Protocol
+from typing import Any
 
 import torch
 from pydantic.dataclasses import dataclass
 from torch import Tensor
-from torch.nn import functional as F
 
 from helpers import hardware
 from helpers.batching import Example, collate, epoch_batches
-from helpers.building import build_optimizer
+from helpers.building import build_optimizer, chosen
 from helpers.config import Config
 from helpers.errors import UserError
+from helpers.loss import cost
 from helpers.metrics import by_source, course_bleu
 from helpers.model import Model
-from helpers.text import PAD, Pair, Subwords
 from helpers.translator import Translator
 
 TRAIN_SAMPLE = 500  # training pairs behind the training curve
@@ -41,39 +40,6 @@ def partly_forced(model: Model, source: Tensor, target: Tensor, forcing: float) 
     return torch.cat(steps)
 
 
-def cross_entropy(
-    logits: Tensor, gold: Tensor, smoothing: float = 0.0, consistency: float = 0.0
-) -> Tensor:
-    """The loss of logits [T, B, V] against gold ids [T, B], summed over all but padding.
-
-    With `consistency`, the batch's halves are the same sentences under different dropout. Each
-    also learns from the other: that weight times KL(other || own), with the other held fixed.
-    """
-    if logits.is_cpu and len(logits) > 1:  # a position at a time takes far less memory
-        rows = zip(logits.split(1), gold.split(1), strict=True)
-        return torch.stack([cross_entropy(*row, smoothing, consistency) for row in rows]).sum()
-    logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
-    options: Any = {"ignore_index": PAD, "reduction": "sum", "label_smoothing": smoothing}
-    loss = F.cross_entropy(logits.flatten(0, 1), gold.flatten(), **options)
-    if not consistency:
-        return loss
-    log_p = logits.log_softmax(-1)
-    other = log_p.detach().roll(gold.shape[1] // 2, dims=1)
-    divergence = F.kl_div(log_p, other, reduction="none", log_target=True).sum(-1)
-    return loss + consistency * (divergence * (gold != PAD)).sum()
-
-
-class Splits(Protocol):
-    """What the trainer reads of a `Corpus`: never the test split."""
-
-    @property
-    def languages(self) -> tuple[str, str]: ...
-    @property
-    def train(self) -> Sequence[Pair]: ...
-    @property
-    def validation(self) -> Sequence[Pair]: ...
-
-
 @dataclass(frozen=True)
 class Point:
     """A point of the curves. Both losses are `Translator.loss`, so they can be compared."""
@@ -84,7 +50,11 @@ class Point:
     learning_rate: float
     train_loss: float
     valid_loss: float
-    greedy_bleu: float | None  # on validation, at the end of each epoch
+    greedy_bleu: float | None  # on validation, at some of the points
+
+    def __str__(self) -> str:
+        losses = f"training loss {self.train_loss:.3f}  validation loss {self.valid_loss:.3f}"
+        return f"update {self.update:5}  {losses}  greedy BLEU {self.greedy_bleu or 0:4.1f}"
 
 
 @dataclass
@@ -101,19 +71,18 @@ class Progress:
             raise UserError("An ensemble has no training curve. Use its members' runs instead.")
         return min(self.curve, key=lambda point: point.valid_loss)
 
-    def kept(self, config: Config) -> Point:
-        """The best point, or a student's last: its teachers' wording raises the validation loss."""
-        return self.curve[-1] if config.teachers else self.best
-
     @property
     def diverged(self) -> bool:
         return bool(self.curve) and self.curve[-1].valid_loss >= self.curve[0].valid_loss
 
 
 class Trainer:
-    """Call `step` until `finished`; `best_weights` then has those of `progress.kept`."""
+    """Call `step` until `finished`; `best_weights` then has those of `progress.best`.
 
-    def __init__(self, config: Config, translator: Translator, corpus: Splits) -> None:
+    Of the corpus it reads `train`, `validation` and `languages`, and never the test split.
+    """
+
+    def __init__(self, config: Config, translator: Translator, corpus: Any) -> None:
         self.config, self.translator, self.corpus = config, translator, corpus
         self.model, self.device = translator.model, translator.device
         self.examples = [
@@ -129,14 +98,28 @@ class Trainer:
         self.total_updates = config.epochs * self.epoch_updates
         if config.max_updates:
             self.total_updates = min(self.total_updates, config.max_updates)
+        self.measured, self.translated = self._validations()
 
+        hardware.limit_kernel_cache()
         self.precision = hardware.resolve_precision(config.precision, self.device)
         self.optimizer = build_optimizer(config, self.model)
+        self.rates = [group["lr"] for group in self.optimizer.param_groups]
         self.scaler = torch.GradScaler(self.device.type, enabled=self.precision == "fp16")
         self.progress = Progress()
         self.best_weights: dict[str, Tensor] = {}
         self._skips = 0
         self._batches: list[Sequence[Example]] = []
+
+    def _validations(self) -> tuple[set[int], set[int]]:
+        """The updates after which to measure the losses, and those after which BLEU too."""
+        total, epoch = self.total_updates, self.epoch_updates
+        rate = self.config.validations_per_epoch
+        count = int(total * rate / epoch)
+        measured = {math.ceil(k * epoch / rate) for k in range(1, count + 1)}
+        translated = {update for update in measured if update % epoch == 0} | {total}
+        if len(translated) < 4:  # too few for a curve
+            translated |= {math.ceil(total * quarter / 4) for quarter in (1, 2, 3)}
+        return measured | translated, translated
 
     @property
     def finished(self) -> bool:
@@ -148,18 +131,16 @@ class Trainer:
         return progress.curve[-1].update - progress.best.update >= patience * self.epoch_updates
 
     @property
-    def learning_rate(self) -> float:
-        """The next update's rate. It follows from the progress, so it needs no state of its own."""
-        config, done = self.config, self.progress.updates
-        if done < config.warmup_updates:
-            return config.learning_rate * (done + 1) / config.warmup_updates
-        if config.schedule == "linear":
-            span = max(1, self.total_updates - config.warmup_updates)
-            return config.learning_rate * (self.total_updates - done) / span
+    def rate_factor(self) -> float:
+        """For the next update. It follows from the progress, so it needs no state of its own."""
+        config, done, warmup = self.config, self.progress.updates, self.config.warmup_updates
+        if done < warmup:
+            return (done + 1) / warmup
         if config.schedule == "plateau":
             losses = [p.valid_loss for p in self.progress.curve if p.epoch.is_integer()]
-            return config.learning_rate / 2 ** plateaus(losses, config.plateau_patience)
-        return config.learning_rate
+            return 0.5 ** plateaus(losses, config.plateau_patience)
+        share = (done - warmup) / max(1, self.total_updates - warmup)
+        return float(chosen(config, "schedule")(share))
 
     def step(self) -> Point | None:
         """Make the next update, then validate if it is time to."""
@@ -171,24 +152,13 @@ class Trainer:
         if position == 0 or not self._batches:
             shuffle = epoch if config.reshuffle else None
             self._batches = epoch_batches(
-                self.varied(epoch), config.batch_size, config.sort_pool, config.seed, shuffle
+                self.examples, config.batch_size, config.sort_pool, config.seed, shuffle
             )
         self.update(self._batches[position])
         progress.train_seconds += time.perf_counter() - started
         if (name := hardware.describe(self.device, self.precision)) not in progress.hardware:
             progress.hardware.append(name)
-
-        points = config.validations_per_epoch
-        due = progress.updates * points % self.epoch_updates < points
-        return self._validate() if due or progress.updates == self.total_updates else None
-
-    def varied(self, epoch: int) -> Sequence[Example]:
-        """An epoch's examples: with `subword_dropout`, their sources in randomly finer pieces."""
-        pieces, chance = self.translator.source, self.config.subword_dropout
-        if not (chance and isinstance(pieces, Subwords)):
-            return self.examples
-        rng = random.Random(f"{self.config.seed}/{epoch}/varied")
-        return [(pieces.split(source, chance, rng), target) for source, target in self.examples]
+        return self._validate() if progress.updates in self.measured else None
 
     def update(self, batch: Sequence[Example]) -> None:
         """Forward, loss, backward, clip, step. The scaler acts only in fp16."""
@@ -199,15 +169,16 @@ class Trainer:
 
         with hardware.autocast(self.device, self.precision):
             logits = partly_forced(model, source, target, config.teacher_forcing)
-            loss = cross_entropy(logits, target[1:], config.label_smoothing, config.consistency)
+        loss = cost(logits, target[1:], config)
         scaler.scale(loss / passes / (tokens if config.reduction == "mean" else 1)).backward()
         scaler.unscale_(self.optimizer)
         norm = torch.nn.utils.clip_grad_norm_(model.parameters(), config.clip_norm)
         if self._is_usable(norm):
-            self.optimizer.param_groups[0]["lr"] = self.learning_rate
+            for group, rate in zip(self.optimizer.param_groups, self.rates, strict=True):
+                group["lr"] = rate * self.rate_factor
             scaler.step(self.optimizer)
         scaler.update()
-        self.optimizer.zero_grad()
+        model.zero_grad()
 
         self.progress.updates += 1
         self.progress.target_tokens += tokens
@@ -227,15 +198,14 @@ class Trainer:
         if not math.isfinite(sum(losses)):
             raise self._diverged("the loss is not finite")
         bleu = None
-        if epoch and epoch.is_integer():
+        if progress.updates in self.translated:
             sources, references = by_source(self.corpus.validation)
             greedy = translator.translate(sources, beam=1)
             bleu = course_bleu(greedy, references, self.corpus.languages[1]).value
-        point = Point(
-            progress.updates, epoch, progress.train_seconds, self.learning_rate, *losses, bleu
-        )
+        rate = self.config.learning_rate * self.rate_factor
+        point = Point(progress.updates, epoch, progress.train_seconds, rate, *losses, bleu)
         progress.curve.append(point)
-        if progress.kept(self.config) is point:
+        if progress.best is point:
             self.best_weights = self.model.half_weights()
         return point
 

@@ -1,4 +1,4 @@
-"""The commands that train: train, record and measure."""
+"""The commands that train: train, record, measure and accept."""
 
 import argparse
 import json
@@ -10,11 +10,8 @@ from helpers.data.corpus import Corpus
 from helpers.data.importing import load_corpus
 from helpers.errors import UserError
 from helpers.store.lookup import extend, run
-from helpers.store.paths import RESULTS
-from helpers.store.results import EXPERIMENTS, record
-from helpers.store.systems import STEPS, SYSTEMS, System
-
-STARTING_POINTS = SYSTEMS | STEPS | EXPERIMENTS
+from helpers.store.results import RECORDED, accept, record
+from helpers.store.systems import SYSTEMS, System
 
 
 def train_command(args: argparse.Namespace) -> None:
@@ -52,26 +49,32 @@ def _corpus(args: argparse.Namespace) -> Corpus:
 
 
 def measure_command(args: argparse.Namespace) -> None:
-    from helpers.studies.measurements import record_measurements
+    from helpers.studies.agreement import record_measurements
 
-    record_measurements(RESULTS, args.runs)
+    record_measurements()
+
+
+def accept_command(args: argparse.Namespace) -> None:
+    accept()
+    print("This code computes what the recorded runs' did, and will find them.")
 
 
 def record_command(args: argparse.Namespace) -> None:
-    systems = {name: _system(name) for name in args.names or STARTING_POINTS}
-    needed = {config for system in systems.values() for config in system.config.needs}
-    systems |= {name: system for name, system in STARTING_POINTS.items() if system.config in needed}
+    systems = {name: _system(name) for name in args.names or RECORDED}
+    members = {member for system in systems.values() for member in system.config.members}
+    systems |= {name: system for name, system in RECORDED.items() if system.config in members}
     for name, result in record(systems, args.results, args.runs).items():
         print(f"{name}: {result}")
 
 
 def _system(name: str) -> System:
-    if name not in STARTING_POINTS:
+    if name not in RECORDED:
+        others = [each for each in RECORDED if each not in SYSTEMS and "-seed-" not in each]
         raise UserError(
             f"Unknown system {name!r}. The systems are: {', '.join(SYSTEMS)}. "
-            f"The steps and ablations are: {', '.join(STEPS | EXPERIMENTS)}."
+            f"The steps and ablations are: {', '.join(others)}."
         )
-    return STARTING_POINTS[name]
+    return RECORDED[name]
 
 
 def _setting(text: str) -> tuple[str, str | None]:

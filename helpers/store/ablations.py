@@ -1,49 +1,21 @@
-"""The named ablations: one base, and variants that train for as many updates."""
+"""The recorded ablations: variants of one base, and the paper's four models on long sentences."""
 
+import random
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from helpers.config import Config
-from helpers.rnnsearch import Attention, State
-from helpers.store.systems import RNNSEARCH
+from helpers.config import Config, with_settings
+from helpers.data.corpus import Corpus
+from helpers.data.multi30k import load_multi30k
+from helpers.store.systems import BASE, System
+from helpers.text import Pair
 
-# About half of `rnnsearch`'s training. Updates end it, not epochs, whatever the batch size.
-BASE = replace(RNNSEARCH, max_updates=2500, epochs=100, validations_per_epoch=1)
-AUTHORS = replace(BASE, wiring="authors")
 SEEDS = 3  # of a base, whose variation is the yardstick for every difference
-SHARES = (1 / 16, 1 / 8, 1 / 4)  # of the training split, on the recorded learning curve
-
-
-def seeded(config: Config, count: int) -> list[Config]:
-    return [replace(config, seed=config.seed + i) for i in range(count)]
-
-
-def with_budget(config: Config, updates: int) -> Config:
-    """`config` on a schedule of that many updates, whose warm-up shrinks with it."""
-    warmup = config.warmup_updates
-    warmup = (
-        warmup * updates // config.max_updates if config.max_updates else min(warmup, updates // 10)
-    )
-    return replace(config, max_updates=updates, warmup_updates=warmup)
-
-
-def on_a_fraction(config: Config) -> Config:
-    """A share of the corpus is soon overfitted, so its run stops once its best is well past."""
-    return replace(config, patience=4)
-
-
-class Sharp(Attention):
-    """The notebook's worked example of a part of one's own."""
-
-    def forward(self, state: State) -> tuple[Tensor, Tensor]:
-        e = self.score(state).masked_fill(state.padding, -torch.inf)
-        alpha = (4 * e).softmax(dim=-1)
-        return (alpha[:, None] @ state.h).squeeze(1), alpha
-
-
+AUTHORS = replace(BASE, wiring="authors")
 # Appendix B.2's optimiser, with the cost and the schedule that go with it.
 ADADELTA: dict[str, Any] = {
     "optimizer": "adadelta",
@@ -53,65 +25,89 @@ ADADELTA: dict[str, Any] = {
     "schedule": "constant",
     "warmup_updates": 0,
 }
+GROUPS = range(1, 5)  # captions to a long sentence
+# Each caption is seen once per group size, so this keeps the starter's words.
+LONG = replace(BASE, min_freq=BASE.min_freq * len(GROUPS), batch_size=96)
 
-# The base's recipe, undone a step at a time until it is the paper's.
-_dropout = replace(BASE, label_smoothing=0, tie_weights=False)
-_init = replace(_dropout, dropout=0)
-_adamw = replace(_init, init="paper")
-_paper = replace(_adamw, **ADADELTA)
 
-VARIANTS = {
-    "base": BASE,
-    "rnnencdec": replace(BASE, architecture="rnnencdec"),
-    "paper-recipe": _paper,
-    "paper-recipe+adamw": _adamw,
-    "paper-recipe+adamw+init": _init,
-    "paper-recipe+adamw+init+dropout": _dropout,
-    "no-maxout": replace(BASE, maxout=False),
-    "forward-encoder": replace(BASE, bidirectional=False),
-    "torch-gates": replace(BASE, gates="torch"),
-    "previous-readout": replace(BASE, readout="previous"),
-    "forcing-0.5": replace(BASE, teacher_forcing=0.5),
-    "forcing-0": replace(BASE, teacher_forcing=0),
-    "hidden-128": replace(BASE, hidden_dim=128),
-    "hidden-512": replace(BASE, hidden_dim=512),
-    "dropout-0": replace(BASE, dropout=0),
-    "dropout-0.5": replace(BASE, dropout=0.5),
-    "base-fp32": replace(BASE, precision="fp32"),
-    "authors": AUTHORS,
-    "conditional": replace(BASE, wiring="conditional"),
-    "dot": replace(AUTHORS, attention="dot"),
-    "general": replace(AUTHORS, attention="general"),
-    "coverage": replace(AUTHORS, attention="coverage"),
-    "sharp": replace(BASE, attention=Sharp),  # type: ignore[arg-type]
+def seeded(config: Config, count: int) -> list[Config]:
+    return [replace(config, seed=config.seed + i) for i in range(count)]
+
+
+def with_budget(config: Config, updates: int) -> Config:
+    """`config` on a schedule of that many updates, whose warm-up shrinks with it."""
+    whole = config.max_updates or max(updates, 10 * config.warmup_updates)
+    warmup = config.warmup_updates * updates // whole
+    return replace(config, max_updates=updates, warmup_updates=warmup)
+
+
+def joined(corpus: Corpus) -> Corpus:
+    """Each split's pairs alone, and again joined at random in twos, threes and fours."""
+
+    def join(pairs: Sequence[Pair]) -> tuple[Pair, ...]:
+        rng, groups = random.Random(0), []
+        for size in GROUPS:
+            order = rng.sample(pairs, len(pairs))
+            groups += [order[start : start + size] for start in range(0, len(order), size)]
+        return tuple(Pair(*map(" ".join, zip(*group, strict=True))) for group in groups)
+
+    return Corpus(f"{corpus.name}, joined", corpus.languages, *map(join, corpus.splits.values()))
+
+
+def load_joined() -> Corpus:
+    return joined(load_multi30k())
+
+
+def long_models(limits: Sequence[int] = (30, 50), base: Config = LONG) -> dict[str, Config]:
+    """Both models, trained on sentences of up to each limit, under the paper's names for them."""
+    return {
+        f"{name}-{limit}": with_settings(base, {"architecture": name.lower(), "max_length": limit})
+        for limit in limits
+        for name in ("RNNencdec", "RNNsearch")
+    }
+
+
+class LSTM(nn.Module):
+    """The notebook's example of a part of one's own."""
+
+    def __init__(self, m: int, n: int) -> None:
+        super().__init__()
+        self.W = nn.Linear(m, 4 * n)
+        self.U = nn.Linear(n, 4 * n, bias=False)
+
+    def start(self, s: Tensor) -> tuple[Tensor, Tensor]:
+        return s, torch.zeros_like(s)
+
+    def forward(self, x: Tensor, state: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
+        s, cell = state
+        keep, write, show, proposal = (x + self.U(s)).chunk(4, dim=-1)
+        cell = keep.sigmoid() * cell + write.sigmoid() * proposal.tanh()
+        return show.sigmoid() * cell.tanh(), cell
+
+
+_UNSMOOTHED = {"label_smoothing": 0, "tie_weights": False}
+VARIANTS: dict[str, dict[str, Any]] = {
+    "base": {},
+    "no-attention": {"architecture": "rnnencdec"},
+    "forward-encoder": {"bidirectional": False},
+    "authors": {"wiring": "authors"},
+    "dot": {"attention": "dot"},
+    "scaled-dot": {"attention": "scaled-dot"},
+    "paper-recipe": _UNSMOOTHED | {"dropout": 0, "init": "paper"} | ADADELTA,
+    "paper-recipe+adamw": _UNSMOOTHED | {"dropout": 0, "init": "paper"},
+    "paper-recipe+adamw+init": _UNSMOOTHED | {"dropout": 0},
+    "paper-recipe+adamw+init+dropout": _UNSMOOTHED,
+    "forcing-0.5": {"teacher_forcing": 0.5},
+    "hidden-128": {"hidden_dim": 128},
+    "dropout-0": {"dropout": 0},
+    "no-maxout": {"maxout": False},
+    "lstm": {"unit": LSTM},
 }
-LABELS = {
-    "base": "The base",
-    "rnnencdec": "No attention (RNNencdec)",
-    "paper-recipe": "The paper's recipe",
-    "paper-recipe+adamw": "The paper's recipe with AdamW",
-    "paper-recipe+adamw+init": "No dropout, smoothing or tying",
-    "paper-recipe+adamw+init+dropout": "No smoothing or tying",
-    "no-maxout": "No maxout",
-    "forward-encoder": "No backward encoder",
-    "torch-gates": "PyTorch's gates",
-    "previous-readout": "Output from the previous state",
-    "forcing-0.5": "Teacher forcing half the time",
-    "forcing-0": "No teacher forcing",
-    "hidden-128": "128 hidden units",
-    "hidden-512": "512 hidden units",
-    "dropout-0": "No dropout",
-    "dropout-0.5": "Dropout of 0.5",
-    "base-fp32": "The base, in float32",
-    "authors": "Authors' wiring",
-    "conditional": "Conditional GRU",
-    "dot": "Authors' wiring, dot score",
-    "general": "Authors' wiring, general score",
-    "coverage": "Authors' wiring, coverage",
-    "sharp": "attention=Sharp",
-}
-ABLATIONS = VARIANTS | {
-    f"{name}-seed-{config.seed}": config
-    for name in ("base", "rnnencdec", "authors")
-    for config in seeded(VARIANTS[name], SEEDS)[1:]
+ABLATIONS = {
+    name + f"-seed-{config.seed}" * (config.seed != BASE.seed): System(config, group="ablations")
+    for name, settings in VARIANTS.items()
+    for config in seeded(replace(BASE, **settings), SEEDS)
+} | {
+    name.lower(): System(config, load_joined, group="ablations")
+    for name, config in long_models().items()
 }

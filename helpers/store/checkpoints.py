@@ -8,7 +8,7 @@ from zipfile import ZipFile
 
 import torch
 
-from helpers.errors import UserError, warn
+from helpers.errors import warn
 from helpers.store import disk
 from helpers.training import Trainer
 
@@ -75,12 +75,6 @@ def resume(trainer: Trainer, folder: Path, key: str) -> None:
             warn(str(error))
             path.replace(path.with_suffix(".damaged"))  # so that it displaces no whole one
             continue
-        try:
-            trainer.load_state_dict(state)
-        except (RuntimeError, ValueError) as error:
-            raise UserError(
-                f"{path} is whole, but does not fit the model that the code now builds. Undo the "
-                "change to the code, or train in another folder of runs."
-            ) from error
+        trainer.load_state_dict(state)
         print(f"Resuming from update {trainer.progress.updates:,}.")
         return

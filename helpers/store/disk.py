@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
 from helpers.errors import UserError
 
-FORMAT = 2
+FORMAT = 3
 
 
 class DamagedError(UserError):
@@ -49,8 +50,9 @@ def reading(
 
 def write(path: Path, data: bytes) -> None:
     """Replace `path` atomically."""
-    partial = path.with_name("partial.tmp")
+    partial = path.with_name(f"{uuid4().hex}.tmp")
     with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("wb") as file:
                 file.write(data)
@@ -67,7 +69,8 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    return without_version(json.loads(path.read_bytes()), path)
+    with reading(path):
+        return without_version(json.loads(path.read_bytes()), path)
 
 
 def without_version(content: dict[str, Any], path: Path) -> dict[str, Any]:
@@ -94,6 +97,8 @@ def locked(folder: Path) -> Iterator[None]:
                 "Wait for it, or stop it and run again."
             ) from None
     try:
+        for left_by_a_kill in folder.glob("*.tmp"):
+            left_by_a_kill.unlink()
         yield
     finally:
         lock.release()

@@ -7,5 +7,6 @@ PACKAGE = Path(__file__).resolve().parents[1]
 PROJECT = PACKAGE / "project" if (PACKAGE / "project").is_dir() else PACKAGE.parent
 NOTEBOOK = PROJECT / "machine_translation.ipynb"
 RESULTS = PROJECT / "results"
+MEASUREMENTS = RESULTS / "measurements"
 
 RUNS = Path("runs")

@@ -1,99 +1,114 @@
-"""Make `results/`: train runs side by side, and score the named systems on the test split."""
+"""Make `results/`: train runs side by side, pack them, and name the code that they are of."""
 
+import multiprocessing
 import os
-import random
 import threading
-import time
 from collections.abc import Mapping
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from functools import partial
+from itertools import repeat
 from pathlib import Path
 
 import torch
 
+from helpers.building import CHOICES
+from helpers.config import Config, with_settings
 from helpers.data.corpus import Corpus
-from helpers.data.multi30k import load_multi30k
+from helpers.data.demo import demo_corpus
+from helpers.errors import UserError
 from helpers.metrics import by_source, sacre_bleu
-from helpers.store import disk, joined
-from helpers.store.ablations import ABLATIONS, AUTHORS, SHARES, on_a_fraction
-from helpers.store.lookup import finished, run, yours
-from helpers.store.record import Excerpt, Outputs
-from helpers.store.runs import Run, save_fingerprint
-from helpers.store.systems import System
-from helpers.store.train import train
+from helpers.store import disk, fitting
+from helpers.store.ablations import ABLATIONS
+from helpers.store.lookup import combine, run
+from helpers.store.record import Excerpt, labelled
+from helpers.store.runs import RELEASED, Run, changed_since, code_of, stored
+from helpers.store.systems import BASE, STEPS, SYSTEMS, System
 from helpers.store.weights import VOCABULARIES, WEIGHTS
 
-EXPERIMENTS = {name: System(config, group="ablations") for name, config in ABLATIONS.items()}
-EXPERIMENTS |= {
-    name.lower(): System(config, joined.load_joined, group="ablations")
-    for name, config in joined.configs().items()
-}
-EXPERIMENTS |= {
-    f"pairs-1-in-{1 / share:.0f}": System(
-        on_a_fraction(AUTHORS),
-        partial(lambda s: load_multi30k().fraction(s), share),
-        group="ablations",
-    )
-    for share in SHARES
-}
+RECORDED = STEPS | SYSTEMS | ABLATIONS
+TINY = {"embedding_dim": 16, "hidden_dim": 16, "maxout_dim": 16, "batch_size": 16}
+TINY |= {"max_updates": 8, "warmup_updates": 2}
 
 
 def record(systems: Mapping[str, System], results: Path, runs: Path) -> dict[str, Run]:
     """Give each system a folder in `results`. Those that lack one are trained, one per core."""
-    import joblib  # translating doesn't need it
-
-    corpora = {name: system.load_corpus() for name, system in systems.items()}
-    workers = min(len(systems), joblib.cpu_count(only_physical_cores=True))
-    jobs = joblib.Parallel(workers, initializer=_end_with, initargs=(os.getpid(),))
-    done: dict[str, Run] = {}
-    for needs in sorted({len(system.config.needs) for system in systems.values()}):
-        turn = {n: s for n, s in systems.items() if len(s.config.needs) == needs}
-        made = jobs(
-            joblib.delayed(_record)(system, corpora[name], results / system.group / name, runs)
-            for name, system in turn.items()
-        )
-        done.update(zip(turn, made, strict=True))
-    return done
+    singles = {name: system for name, system in systems.items() if not system.config.members}
+    spawn = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(torch.get_num_threads(), spawn, _start_worker) as pool:
+        made = pool.map(_record, singles, singles.values(), repeat(results), repeat(runs))
+        done = dict(zip(singles, made, strict=True))
+    return {name: done.get(name) or _record(name, systems[name], results, runs) for name in systems}
 
 
-def _record(system: System, corpus: Corpus, folder: Path, runs: Path) -> Run:
-    if (known := finished(folder, system.config.key(corpus.digest))) and known.fits_the_code:
-        return known
-    torch.set_num_threads(1)  # whatever the list: the thread count changes the rounding
-    make = run if system.config.needs or system.config.parent else train
-    made = yours(system.config, corpus, runs) or make(system.config, corpus, runs=runs)
-    scored = made.record
-    if not system.group:
-        test = made.test_outputs(corpus)
-        scored = replace(scored, test=test, excerpt=excerpt(corpus, scored.validation, test))
-    with disk.writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-    if system.with_weights:
-        for name in VOCABULARIES, WEIGHTS:
-            disk.write(folder / name, (made.folder / name).read_bytes())
-    save_fingerprint(folder, system.config)
-    scored.save(folder)
-    return replace(made, folder=folder, record=scored)
-
-
-def _end_with(parent: int) -> None:
-    """In a worker: stop as soon as `record` has, however it was killed, and so free the lock."""
+def _start_worker() -> None:
+    """It stops as soon as `record` has, however that was killed, and so frees its lock."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        multiprocessing.parent_process().join()  # type: ignore[union-attr]
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+    torch.set_num_threads(1)  # the thread count changes the rounding
 
 
-def excerpt(corpus: Corpus, validation: Outputs, test: Outputs, seed: int = 0) -> Excerpt:
-    """Both splits' sacreBLEU, and ten validation sentences drawn with `seed`."""
-    sources, references = by_source(corpus.validation)
-    translations = validation.translations["beam"]
-    rows = list(zip(sources, translations, references, strict=True))
-    return Excerpt(
-        sacre_bleu(translations, references),
-        sacre_bleu(test.translations["beam"], by_source(corpus.test)[1]),
-        random.Random(seed).sample(rows, min(10, len(rows))),
-    )
+def _record(name: str, system: System, results: Path, runs: Path) -> Run:
+    config, corpus = system.config, system.load_corpus()
+    current = {each.record.config: each for each in stored(results) if not each.changes}
+    if found := current.get(labelled(config)):
+        return found
+    if config.members:
+        made = combine(config, [current[member] for member in config.members], corpus, runs)
+    else:
+        made = run(config, corpus, runs=runs, use_recorded=False)
+    return publish(made, system, corpus, results / system.group / name)
+
+
+def publish(made: Run, system: System, corpus: Corpus, folder: Path) -> Run:
+    """A run's copy for `results/`, scored as it is stored there."""
+    kept, translator = made.record, made.translator
+    for stale in folder / VOCABULARIES, folder / WEIGHTS:
+        stale.unlink(missing_ok=True)
+    if system.bits:
+        kept = fitting.store(kept.config, corpus, translator, kept.progress, folder, system.bits)
+    if not system.group:
+        test = fitting.outputs(translator, corpus.test, *fitting.DECODINGS)
+        splits = (kept.validation, corpus.validation), (test, corpus.test)
+        scores = (sacre_bleu(ours.translations["beam"], by_source(p)[1]) for ours, p in splits)
+        kept = replace(kept, test=test, excerpt=Excerpt(*scores))
+    kept = replace(kept, code=made.record.code if changed_since(None, kept.config) else None)
+    kept.save(folder)
+    return Run(folder, kept, made.trained_now)
+
+
+def accept() -> None:
+    """After a refactoring: name this code as the recorded runs', if it computes what theirs did."""
+    choices = {
+        f"{setting}={value}": replace(BASE, **{setting: value})
+        for setting, values in CHOICES.items()
+        for value in values
+    }
+    systems = {name: system.config for name, system in (STEPS | SYSTEMS).items()}
+    configs = {name: config for name, config in (choices | systems).items() if not config.members}
+    before, now = disk.read_json(RELEASED)["golden"], golden_runs(configs)
+    differing = [name for name in now if abs(now[name] - before.get(name, now[name])) > 1e-4]
+    for name, system in (STEPS | SYSTEMS).items():
+        for found in stored(RELEASED.parent / system.group / name) if system.bits else ():
+            differing += [name] * (not found.gives_its_outputs(system.load_corpus()))
+    if differing:
+        raise UserError(
+            f"This code computes something else for {', '.join(differing)}, so the recorded runs "
+            "are not of it. Undo the change, or train them again with `record`."
+        )
+    code = {name: mark for config in configs.values() for name, mark in code_of(config).items()}
+    disk.write_json(RELEASED, {"code": dict(sorted(code.items())), "golden": now})
+
+
+def golden_runs(configs: Mapping[str, Config]) -> dict[str, float]:
+    """The validation loss of each after a few updates, at a tiny size, on a generated corpus."""
+    corpus, losses = demo_corpus(train=64, held_out=16), {}
+    for name, config in configs.items():
+        trainer = fitting.new_trainer(with_settings(config, TINY | {"precision": "fp32"}), corpus)
+        while not trainer.finished:
+            trainer.step()
+        losses[name] = round(trainer.progress.curve[-1].valid_loss, 6)
+    return losses

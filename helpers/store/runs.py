@@ -1,34 +1,55 @@
-"""A finished run: its record, its vocabularies and its weights, in one folder."""
+"""A finished run: its record, its vocabularies and its weights, and whether this code made it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import torch
 
-from helpers import own
-from helpers.building import build_model
+from helpers import hardware
+from helpers.building import CHOICES, build_model
 from helpers.config import Config
 from helpers.data.corpus import Corpus
 from helpers.errors import UserError, warn
-from helpers.hardware import default_device
-from helpers.metrics import by_source
 from helpers.model import Ensemble
-from helpers.store import disk, probes
-from helpers.store.measured import MEASUREMENTS
-from helpers.store.paths import RESULTS
-from helpers.store.record import RECORD, Outputs, Record
-from helpers.store.settings import name_of
+from helpers.store import disk, fitting, identity
+from helpers.store.paths import MEASUREMENTS, RESULTS
+from helpers.store.record import RECORD, Outputs, Record, labelled, read_record, with_parts
+from helpers.store.systems import name_of
 from helpers.store.weights import WEIGHTS, checksum, pack, read_vocabularies, read_weights
 from helpers.translator import Translator
 from helpers.typed.spelling import Spelling
 from helpers.typed.typist import Typist
 
-FINGERPRINT, SPELLINGS = "fingerprint.json", "spellings.json"
-DIVERGED = "diverged: its validation loss ended no lower than it began, so lower its learning_rate"
-OTHER_CODE = "is of other code: the model in helpers/ has been changed since it was trained"
+SPELLINGS = "spellings.json"
+RELEASED = RESULTS / "code.json"  # the code of every record that names none
+
+
+def code_of(config: Config) -> dict[str, str]:
+    """A digest of each of the project's definitions that a run of `config` goes through."""
+    if config.members:
+        return {name: mark for each in config.members for name, mark in code_of(each).items()}
+    machine = hardware.default_device, hardware.resolve_precision, hardware.describe
+    reader = identity.Reader(unread=[Config, CHOICES, UserError, labelled, disk.write, *machine])
+    marks = {"Config's defaults": identity.digest([repr(Config())])}
+    recurrent = not (config.model or config.architecture == "transformer")
+    for setting in CHOICES if recurrent else ("architecture", "optimizer", "schedule"):
+        if part := CHOICES[setting].get(value := getattr(config, setting)):
+            marks[f"{setting}={value}"] = identity.digest(reader.describe(part, {}))
+    own = filter(None, map(identity.given.get, labelled(config).own_parts.values()))
+    for part in own:
+        list(reader.whole(part))  # it is in the key, but what it uses of the project's is not
+    marks["store"] = identity.digest(reader.describe([fitting.new_trainer, fitting.store], {}))
+    return dict(sorted((marks | reader.marks).items()))
+
+
+def changed_since(code: dict[str, str] | None, config: Config) -> list[str]:
+    """The definitions that are not as they were in `code`, or else as they were released."""
+    code, now = code or disk.read_json(RELEASED)["code"], code_of(config)
+    changed = [name for name, mark in now.items() if code.get(name) != mark]
+    return [name for name in changed if name in code] or changed  # edits, before what they added
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,9 +62,8 @@ class Run:
     def __repr__(self) -> str:
         record, progress = self.record, self.record.progress
         return (
-            f"{self.origin}: "
-            f"{progress.updates:,} updates in {progress.train_seconds / 60:.1f} min, "
-            f"validation loss {record.validation.loss:.3f} and course BLEU {record.valid_bleu:.1f}"
+            f"{self.origin}: {progress.updates:,} updates in {progress.train_seconds / 60:.1f} min"
+            f"\nValidation loss {record.validation.loss:.3f}, course BLEU {record.valid_bleu:.1f}"
         )
 
     @property
@@ -52,11 +72,19 @@ class Run:
         return self.folder.resolve().is_relative_to(RESULTS.resolve())
 
     @property
+    def has_weights(self) -> bool:
+        return (self.folder / WEIGHTS).exists()
+
+    @property
+    def id(self) -> str:
+        """Names these very weights: two runs of one configuration share a key, but not an id."""
+        return f"{self.record.key}-{self.record.weights_sha256[:8]}"
+
+    @property
     def origin(self) -> str:
         earlier = "Recorded" if self.is_recorded else "Trained earlier by you"
-        hardware = "; ".join(self.record.progress.hardware)
-        origin = f"{'Trained now' if self.trained_now else earlier} on {hardware}"
-        return ", and ".join([origin, *self.faults])
+        machines = "; ".join(self.record.progress.hardware)
+        return f"{'Trained now' if self.trained_now else earlier} on {machines}{self.flags}"
 
     @property
     def name(self) -> str:
@@ -64,80 +92,67 @@ class Run:
         return f"{'' if self.is_recorded else 'your '}{name_of(self.record.config)}{self.flags}"
 
     @property
-    def flags(self) -> str:
-        """`faults`, short enough to follow a name."""
-        return "".join(f" ({fault.partition(':')[0]})" for fault in self.faults)
+    def changes(self) -> list[str]:
+        """What differs between the code that made it and the code as it is now."""
+        return [*(self.record.retired or ()), *changed_since(self.record.code, self.record.config)]
 
-    @cached_property
-    def faults(self) -> list[str]:
-        """What a reader must know before trusting its scores."""
-        found = {DIVERGED: self.record.progress.diverged, OTHER_CODE: not self.fits_the_code}
-        return [fault for fault, holds in found.items() if holds]
+    @property
+    def flags(self) -> str:
+        """What a reader must know before trusting its scores, short enough to follow a name."""
+        return " (diverged)" * self.record.progress.diverged + " (other code)" * bool(self.changes)
 
     def with_warnings(self) -> Self:
-        for fault in self.faults:
-            warn(f"Warning: the run {self.folder.name} {fault}.")
+        start = f"Warning: the run {self.folder.name}"
+        if self.record.progress.diverged:
+            warn(f"{start} diverged: its loss ended no lower than it began. Lower learning_rate.")
+        if changes := self.changes:
+            warn(f"{start} is of other code. Changed since: {', '.join(changes)}.")
         return self
 
     @cached_property
-    def fits_the_code(self) -> bool:
-        return made_by_this_code(self.folder, self.record.config)
-
-    @property
-    def id(self) -> str:
-        """Names these very weights: two runs of one configuration share a key, but not an id."""
-        return f"{self.record.key}-{self.record.weights_sha256[:8]}"
-
-    @cached_property
     def translator(self) -> Translator:
-        """The saved half-precision weights, in a float32 model on the best device."""
-        if not (self.folder / WEIGHTS).exists():
-            if self.record.config.members:
-                return self._from_members()
+        """The saved weights, in a float32 model on the best device."""
+        if not self.has_weights:
+            return self._from_members()
+        weights = read_weights(self.folder, self.record.weights_sha256)
+        source, target = read_vocabularies(self.folder, self.record.vocabularies_sha256)
+        with torch.random.fork_rng(devices=[]):
+            model = build_model(with_parts(self.record.config), len(source), len(target))
+        shapes = [{k: v.shape for k, v in w.items()} for w in (weights, model.stored_tensors())]
+        if shapes[0] == shapes[1]:
+            model.set_weights(weights)
+            translator = Translator(model.to(hardware.default_device()).eval(), source, target)
+            if self.record.probe is None or abs(fitting.probe(translator) - self.record.probe) < 0.01:
+                return translator
+        raise UserError(
+            f"The weights in {self.folder} are whole, but the model's code has changed since "
+            "they were trained. Undo the change to use them, or train anew with helpers.run."
+        )
+
+    def _from_members(self) -> Translator:
+        """A recorded ensemble has no weights of its own, so that none are stored twice."""
+        if not self.record.config.members:
             raise UserError(
                 f"There is no {self.folder / WEIGHTS}: this run is stored without weights. Train "
                 "it again (retrain=True, or train --retrain), and use the new run."
             )
-        weights = read_weights(self.folder, self.record.weights_sha256)
-        source, target = read_vocabularies(self.folder, self.record.vocabularies_sha256)
-        with torch.random.fork_rng(devices=[]):
-            model = build_model(self.record.config, len(source), len(target))
-        wanted = {name: tensor.shape for name, tensor in model.stored_tensors().items()}
-        given = {name: tensor.shape for name, tensor in weights.items()}
-        if given != wanted or not self.fits_the_code:
-            raise UserError(
-                f"The weights in {self.folder} are whole, but the model's code has changed since "
-                "they were trained. Undo the change to use them, or train anew with helpers.run."
-            )
-        model.set_weights(weights)
-        return Translator(model.to(default_device()).eval(), source, target)
+        beside = {run.record.config: run for run in stored(self.folder.parent) if run.has_weights}
+        members = [beside[each] for each in self.record.config.members if each in beside]
+        if not self.is_made_of(members):
+            raise UserError(f"{self.folder} needs its members' folders beside it, unchanged.")
+        return as_one(members)
+
+    def is_made_of(self, members: Sequence["Run"]) -> bool:
+        weights = as_one(members).model.half_weights() if members else {}
+        return checksum(pack(weights)) == self.record.weights_sha256
 
     @cached_property
     def typist(self) -> Typist:
         """`translator`, for text as people type it."""
-        shared = RESULTS / MEASUREMENTS / spellings_name(self.record.corpus_digest)
-        for path in filter(Path.exists, [self.folder / SPELLINGS, shared]):
-            with disk.reading(path):
-                spelling = Spelling(**disk.read_json(path))
-            return Typist(self.translator, spelling)
+        for path in self.folder / SPELLINGS, shared_spellings(self.record.corpus_digest):
+            if path.exists():
+                return Typist(self.translator, Spelling(**disk.read_json(path)))
         return Typist(self.translator, Spelling.from_vocabulary(self.translator.source))
-
-    def _from_members(self) -> Translator:
-        """A recorded ensemble has no weights of its own, so that none are stored twice."""
-        folders = (folder for folder in stored(self.folder.parent) if (folder / WEIGHTS).exists())
-        beside = {run.record.key: run for run in (Run(f, Record.load(f)) for f in folders)}
-        keys = [member.key(self.record.corpus_digest) for member in self.record.config.members]
-        if all(key in beside for key in keys):
-            translator = as_one([beside[key].translator for key in keys])
-            if checksum(pack(translator.model.half_weights())) == self.record.weights_sha256:
-                return translator
-        raise UserError(f"{self.folder} needs its members' folders beside it, unchanged.")
-
-    def check_weights(self) -> None:
-        """If there are any, both they and their vocabularies must be whole."""
-        if (self.folder / WEIGHTS).exists():
-            read_weights(self.folder, self.record.weights_sha256)
-            read_vocabularies(self.folder, self.record.vocabularies_sha256)
 
     def check_corpus(self, corpus: Corpus) -> None:
         if corpus.digest != self.record.corpus_digest:
@@ -146,62 +161,54 @@ class Run:
     def test_outputs(self, corpus: Corpus) -> Outputs:
         """The test split's loss and translations: as recorded, or else computed now."""
         self.check_corpus(corpus)
-        if self.record.test:
-            return self.record.test
-        translator, sources = self.translator, by_source(corpus.test)[0]
-        translations = {
-            "greedy": translator.translate(sources, beam=1),
-            "beam": translator.translate(sources),
-            "beam_with_unk": translator.translate(sources, allow_unk=True),
-        }
-        return Outputs(translator.loss(translator.encode(corpus.test)), translations)
+        return self.record.test or fitting.outputs(self.translator, corpus.test, *fitting.DECODINGS)
+
+    def gives_its_outputs(self, corpus: Corpus) -> bool:
+        """Whether its weights still do on validation what its record says, but for rounding."""
+        then = self.record.validation
+        now = fitting.outputs(self.translator, corpus.validation, "beam")
+        same = list(map(str.__eq__, now.translations["beam"], then.translations["beam"]))
+        return abs(now.loss - then.loss) < 1e-4 and sum(same) >= 0.99 * len(same)
 
 
-def as_one(translators: Sequence[Translator]) -> Translator:
+def as_one(members: Sequence[Run]) -> Translator:
+    translators = [member.translator for member in members]
     for side in zip(*((each.source, each.target) for each in translators), strict=True):
         if len({tuple(words.lookup_tokens(range(len(words)))) for words in side}) > 1:
             raise UserError("The members' vocabularies differ. Train them again with retrain=True.")
     return replace(translators[0], model=Ensemble(*(each.model for each in translators)))
 
 
-def save_fingerprint(folder: Path, config: Config) -> None:
-    disk.write_json(folder / FINGERPRINT, {"values": probes.fingerprint(config)})
+def shared_spellings(corpus_digest: str) -> Path:
+    return MEASUREMENTS / f"spellings-{corpus_digest[:12]}.json"
 
 
-def made_by_this_code(folder: Path, config: Config) -> bool:
-    """A run of format 1, or one whose fingerprint has not reached Drive whole, is trusted."""
-    try:
-        with disk.reading(folder / FINGERPRINT):
-            values = disk.read_json(folder / FINGERPRINT)["values"]
-    except disk.DamagedError:
-        return True
-    return probes.same(values, probes.fingerprint(config))
+def stored(root: Path = RESULTS) -> list[Run]:
+    """The runs in a folder, or the recorded ones. One that can't be read is left out, aloud."""
+    found = []
+    for path in sorted(root.rglob(RECORD)):
+        try:
+            found.append(Run(path.parent, read_record(path.parent)))
+        except UserError as error:
+            warn(f"Leaving a run out. {error}")
+    return found
 
 
-def spellings_name(corpus_digest: str) -> str:
-    return f"spellings-{corpus_digest[:12]}.json"
-
-
-def recorded() -> dict[str, Path]:
-    """The folders of the named systems, by name."""
-    return {path.parent.name: path.parent for path in sorted(RESULTS.glob(f"*/{RECORD}"))}
-
-
-def stored(runs: Path | None = None) -> list[Path]:
-    """The folders of all recorded runs, ablations included, and then of those in `runs`."""
-    roots = filter(None, (RESULTS, runs))
-    return [path.parent for root in roots for path in sorted(root.rglob(RECORD))]
-
-
-def load(model: str | Path, *parts: type) -> Run:
+def load(model: str | Path, *parts: Any) -> Run:
     """A recorded run by its name, or any finished run by its folder, with its own `parts`."""
     for part in parts:
-        own.label(part)
-    names = recorded()
+        identity.label(part)
+    names = {path.parent.name: path.parent for path in sorted(RESULTS.glob(f"*/{RECORD}"))}
     folder = names.get(str(model), Path(model))
     if not (folder / RECORD).exists():
         raise UserError(
             f"Unknown model {str(model)!r}: give a recorded one ({', '.join(names)}), or the "
             f"folder of a finished run, which holds {RECORD}."
         )
-    return Run(folder, Record.load(folder)).with_warnings()
+    record = read_record(folder)
+    if record.code is None:  # format 2 may have labelled the same class otherwise
+        now = {label.rpartition("@")[0]: label for label in map(identity.label, parts)}
+        own = record.config.own_parts.items()
+        labels = {name: now.get(label.rpartition("@")[0], label) for name, label in own}
+        record = replace(record, config=replace(record.config, **labels))
+    return Run(folder, record).with_warnings()

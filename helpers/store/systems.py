@@ -1,8 +1,9 @@
-"""The project's named systems, which `results/` records."""
+"""The project's named systems, which `results/` records, and what to call any other run."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from helpers.config import Config
 from helpers.data.corpus import Corpus
@@ -31,6 +32,24 @@ RNNSEARCH = Config(
     schedule="linear",
     warmup_updates=200,
     epochs=16,
+)
+
+RNNENCDEC = replace(RNNSEARCH, architecture="rnnencdec")
+
+# The base of the ablations: few and large updates, since a GPU takes as long over a small one.
+# Updates end it, and not epochs, whatever the batch size.
+BASE = replace(
+    RNNSEARCH,
+    batch_size=160,
+    embedding_dim=128,
+    maxout_dim=128,
+    dropout=0.2,
+    learning_rate=0.008,
+    weight_decay=0.1,
+    warmup_updates=100,
+    max_updates=1000,
+    epochs=100,
+    validations_per_epoch=1,
 )
 
 # Wired as the authors' code is. Narrower embeddings keep its stored weights small.
@@ -82,7 +101,7 @@ RNNSEARCH_SUBWORDS = replace(RNNSEARCH, subwords=5000, max_length=100)
 
 # A consistency loss regularises in place of some of the dropout.
 RNNSEARCH_CONSISTENT = replace(RNNSEARCH_SUBWORDS, dropout=0.2, consistency=1.5)
-TRANSFORMER_SMALL = replace(
+COMPACT = replace(
     TRANSFORMER,
     embedding_dim=160,
     hidden_dim=384,
@@ -91,23 +110,7 @@ TRANSFORMER_SMALL = replace(
     learning_rate=0.003,
     epochs=40,
 )
-# Goes on from the stored weights of `transformer-small`.
-TRANSFORMER_LONGER = replace(
-    TRANSFORMER_SMALL,
-    parent="731b094e7b99-9ac22137",
-    subword_dropout=0.1,
-    learning_rate=0.002,
-    weight_decay=0.1,
-    warmup_updates=200,
-    epochs=30,
-    validations_per_epoch=1,
-    seed=1235,
-    weight_bits=8,
-)
-TWO_MODELS = Config(members=(RNNSEARCH_CONSISTENT, TRANSFORMER))
-THREE_MODELS = Config(members=(*TWO_MODELS.members, TRANSFORMER_SMALL))
-COMPACT = replace(TRANSFORMER_LONGER, teachers=(THREE_MODELS,), epochs=10)
-BEST = Config(members=(*TWO_MODELS.members, TRANSFORMER_LONGER))
+BEST = Config(members=(RNNSEARCH_CONSISTENT, TRANSFORMER, COMPACT))
 
 SPANISH = replace(TRANSFORMER, batch_size=192, dropout=0.1, epochs=12)
 
@@ -128,27 +131,46 @@ DEMO = replace(
 class System(NamedTuple):
     config: Config
     load_corpus: Callable[[], Corpus] = load_multi30k
-    with_weights: bool = False  # in `results/`, where they take 2 MB per million parameters
+    bits: int = 0  # of each weight in `results/`; with 0, none are kept
     group: str = ""  # a folder in `results/`. Its runs are never scored on the test split
 
 
 SYSTEMS = {
     "paper": System(PAPER),
     "common": System(COMMON),
-    "rnnsearch": System(RNNSEARCH, with_weights=True),
-    "rnnsearch-authors": System(RNNSEARCH_AUTHORS, with_weights=True),
+    "rnnencdec": System(RNNENCDEC),
+    "rnnsearch": System(RNNSEARCH, bits=7),
+    "rnnsearch-authors": System(RNNSEARCH_AUTHORS, bits=7),
     "rnnsearch-subwords": System(RNNSEARCH_SUBWORDS),
-    "transformer": System(TRANSFORMER, with_weights=True),
-    "compact": System(COMPACT, with_weights=True),
-    "three-models": System(THREE_MODELS),
+    "transformer": System(TRANSFORMER, bits=7),
+    "compact": System(COMPACT, bits=7),
     "best": System(BEST),
-    "spanish": System(SPANISH, load_tatoeba, with_weights=True),
+    "spanish": System(SPANISH, load_tatoeba, bits=7),
 }
+STEPS = {"rnnsearch-consistent": System(RNNSEARCH_CONSISTENT, bits=7, group="steps")}
 
-# On the way to `best`.
-STEPS = {
-    "rnnsearch-consistent": System(RNNSEARCH_CONSISTENT, with_weights=True, group="steps"),
-    "transformer-small": System(TRANSFORMER_SMALL, with_weights=True, group="steps"),
-    "transformer-longer": System(TRANSFORMER_LONGER, with_weights=True, group="steps"),
-    "two-models": System(TWO_MODELS, group="steps"),
-}
+
+def nearest(config: Config) -> tuple[str, Config]:
+    """The system, or the base, that has the most settings in common with `config`."""
+    named = {name: system.config for name, system in SYSTEMS.items()} | {"base": BASE}
+    return min(named.items(), key=lambda item: len(config.changes(item[1])))
+
+
+def describe(changes: Mapping[str, Any]) -> str:
+    """Settings as one would type them. A part of your own has the start of its digest."""
+    typed = ", ".join(f"{name}={value}" for name, value in changes.items())
+    return re.sub(r"(@[0-9a-f]{4})[0-9a-f]{6}", r"\1", typed)
+
+
+def name_of(config: Config) -> str:
+    """The nearest system, and how `config` differs from it."""
+    name, system = nearest(config)
+    changes = config.changes(system)
+    if "members" in changes:
+        return f"an ensemble of {len(config.members)}"
+    if changes.pop("parent", None):
+        return f"{name}, extended"
+    if len(changes) > 3:
+        own = f" ({describe(config.own_parts)})" if config.own_parts else ""
+        return f"{name} with {len(changes)} changes{own}"
+    return f"{name} with {describe(changes)}" if changes else name

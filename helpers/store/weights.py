@@ -19,12 +19,12 @@ SCALE = ":scale"
 
 
 def pack(weights: dict[str, Tensor], bits: int = 16) -> bytes:
-    """In 8 bits, a row is whole numbers from -127 to 127, and the scale that they count in."""
+    """In 8 bits or fewer, a matrix's row is whole numbers, and the scale that they count in."""
     packed = dict(weights)
     for name, matrix in weights.items():
-        if bits == 8 and matrix.dim() == 2 and matrix.dtype == torch.float16:
+        if bits <= 8 and matrix.dim() == 2 and matrix.dtype == torch.float16:
             largest = matrix.float().abs().amax(dim=1, keepdim=True)
-            packed[name + SCALE] = scale = (largest / 127).clamp(min=1e-12)
+            packed[name + SCALE] = scale = (largest / (2 ** (bits - 1) - 1)).clamp(min=1e-12)
             packed[name] = (matrix / scale).round().to(torch.int8)
     return safetensors.torch.save(packed)
 

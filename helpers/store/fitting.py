@@ -1,0 +1,163 @@
+"""Train a model in a folder, with checkpoints; then store it, and score it as it is stored."""
+
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import torch
+from tqdm import tqdm
+
+from helpers import hardware
+from helpers.batching import chunks, collate
+from helpers.building import build_model
+from helpers.config import Config
+from helpers.data.corpus import Corpus
+from helpers.errors import Interrupted, UserError
+from helpers.metrics import by_source, course_bleu
+from helpers.store import checkpoints
+from helpers.store.record import Attended, Outputs, Record, labelled
+from helpers.store.weights import save_translator, vocabularies_checksum
+from helpers.text import EOS, SOS, UNK, Pair, Subwords, Vocabulary
+from helpers.training import Progress, Trainer
+from helpers.translator import Translator, evaluating
+
+DECODINGS: dict[str, dict[str, Any]] = {
+    "greedy": {"beam": 1},
+    "beam": {},
+    "beam_with_unk": {"allow_unk": True},
+}
+
+
+def new_translator(config: Config, corpus: Corpus) -> Translator:
+    """Vocabularies from the training split, and a freshly seeded model on the best device."""
+    source: Any
+    if config.subwords:
+        source = target = Subwords.build(chain(*corpus.train), config.subwords)
+    else:
+        sides = zip(zip(*corpus.train, strict=True), corpus.languages, strict=True)
+        source, target = (Vocabulary.build(*side, config.min_freq) for side in sides)
+    torch.manual_seed(config.seed)
+    model = build_model(config, len(source), len(target))
+    return Translator(model.to(hardware.default_device()), source, target)
+
+
+def new_trainer(config: Config, corpus: Corpus) -> Trainer:
+    return Trainer(config, new_translator(config, corpus), corpus)
+
+
+def fit(trainer: Trainer, folder: Path, key: str) -> None:
+    """Train to the end, with progress and checkpoints, and leave the model at its best."""
+    progress, saved_at = trainer.progress, time.monotonic()
+    least = checkpoints.DRIVE_SECONDS if checkpoints.on_drive(folder) else 0
+    interval = max(trainer.config.checkpoint_seconds, least)
+    bar = progress_bar("Training", trainer.total_updates, progress.updates)
+    with bar, _held_interrupts() as interrupted:
+        while not trainer.finished:
+            point = trainer.step()
+            bar.update()
+            if point and point.greedy_bleu is not None:
+                bar.write(str(point))
+            stop = interrupted.is_set()
+            if stop or trainer.finished or time.monotonic() - saved_at >= interval:
+                saved_at, content = time.monotonic(), {"key": key, "trainer": trainer.state_dict()}
+                checkpoints.write_checkpoint(folder, progress.updates, content)
+            if stop:
+                raise Interrupted(
+                    f"Interrupted, and saved at update {progress.updates:,} of "
+                    f"{trainer.total_updates:,}. Run the same cell or command again to go on."
+                )
+    trainer.model.set_weights(trainer.best_weights)
+
+
+def store(
+    config: Config,
+    corpus: Corpus,
+    translator: Translator,
+    progress: Progress,
+    folder: Path,
+    bits: int,
+) -> Record:
+    """Save the weights, and make the record of what they compute on the validation split."""
+    checksum = save_translator(folder, translator, bits)
+    validation = outputs(translator, corpus.validation, "beam")
+    references, language = by_source(corpus.validation)[1], corpus.languages[1]
+    return Record(
+        config=labelled(config),
+        corpus=corpus.name,
+        corpus_digest=corpus.digest,
+        languages=corpus.languages,
+        parameters=sum(weight.numel() for weight in translator.model.parameters()),
+        weights_sha256=checksum,
+        vocabularies_sha256=vocabularies_checksum(folder),
+        progress=progress,
+        valid_bleu=course_bleu(validation.translations["beam"], references, language).value,
+        validation=validation,
+        probe=probe(translator),
+        attended=attended(translator, corpus.validation),
+    )
+
+
+def outputs(translator: Translator, pairs: Sequence[Pair], *decodings: str) -> Outputs:
+    sources = by_source(pairs)[0]
+    with progress_bar("Scoring", len(sources) * len(decodings)) as bar:
+        translations = {
+            name: translator.translate(sources, **DECODINGS[name], done=bar.update)
+            for name in decodings
+        }
+        return Outputs(translator.loss(translator.encode(pairs)), translations)
+
+
+def attended(translator: Translator, pairs: Sequence[Pair]) -> Attended | None:
+    """<sos> and <eos> count for the peak, but not as the most attended word."""
+    if isinstance(translator.source, Subwords) or not all(map(all, pairs)):
+        return None
+    peaks, positions = [], []
+    with evaluating(translator.model):
+        for batch in chunks(translator.encode(pairs), 64):
+            maps = translator.model.attention_maps(*collate(batch, translator.device))
+            for (source, target), padded in zip(batch, maps["alignment"].cpu(), strict=True):
+                alpha = padded[: len(target) - 2, : len(source)]
+                peaks.append(alpha.amax(-1))
+                positions.append(" ".join(map(str, alpha[:, 1:-1].argmax(-1).tolist())))
+    return Attended(torch.cat(peaks).mean().item(), positions)
+
+
+def probe(translator: Translator) -> float:
+    """A number that needs no corpus, and that moves if the model computes something else."""
+    words = range(EOS + 1, min(12, len(translator.source), len(translator.target)))
+    return translator.loss([([SOS, *words, UNK, EOS], [SOS, *reversed(words), EOS])])
+
+
+def progress_bar(doing: str, total: int, done: int = 0) -> tqdm:
+    return tqdm(desc=doing, total=total, initial=done, file=sys.stdout, mininterval=1, leave=False)
+
+
+@contextmanager
+def enough_memory(config: Config) -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise UserError(
+            f"The GPU ran out of memory. Lower batch_size, which is {config.batch_size}, or the "
+            "model's sizes. If they have fitted before, restart the runtime and run again."
+        ) from None
+
+
+@contextmanager
+def _held_interrupts() -> Iterator[threading.Event]:
+    """A first Ctrl-C only sets the event, so that no update is left half made. A second acts."""
+    asked, usual = threading.Event(), signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(usual):
+        yield asked
+        return
+    signal.signal(signal.SIGINT, lambda *why: usual(*why) if asked.is_set() else asked.set())
+    try:
+        yield asked
+    finally:
+        signal.signal(signal.SIGINT, usual)

@@ -1,0 +1,240 @@
+"""Digests of code as Python holds it now, with all the definitions and values that it reads.
+
+Comments, docstrings, layout and annotations don't count. Installed libraries go by their names,
+so a digest is the same on any machine. docs/format.md gives the rule that these digests serve.
+"""
+
+import ast
+import dis
+import hashlib
+import inspect
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import is_dataclass
+from functools import cache, cached_property, partial
+from itertools import chain
+from pathlib import Path
+from textwrap import dedent
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from torch import Tensor
+
+from helpers.errors import UserError
+
+given: dict[str, Any] = {}  # your classes and functions by label. No code is ever stored
+
+
+def digest(lines: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:10]
+
+
+def label(part: Any) -> str:
+    """Your class or function in a record: its name, and the digest of its code."""
+    name = f"{_name(part)}@{digest(Reader().whole(part))}"
+    given[name] = part
+    return name
+
+
+def is_current(name: str) -> bool:
+    """Whether this label's part has been given, and what it reads has not changed since."""
+    return name in given and label(given[name]) == name
+
+
+class Reader:
+    """Spells objects out. A definition of the project's goes by its name, and gets its own mark."""
+
+    def __init__(self, unread: Iterable[Any] = ()) -> None:
+        self.unread = set(map(id, unread))
+        self.marks: dict[str, str] = {}
+
+    def whole(self, thing: Any) -> Iterator[str]:
+        """`describe`, but spelt out even if it is the project's."""
+        if isinstance(thing, type | FunctionType) and not _is_library(_home(thing)):
+            return self._definition(thing, {id(thing): thing})
+        return self.describe(thing, {})
+
+    def describe(self, thing: Any, seen: dict[int, Any]) -> Iterator[str]:
+        if isinstance(thing, ModuleType):
+            yield thing.__name__
+        elif isinstance(thing, str | bytes | int | float | None):
+            yield repr(thing)
+        elif id(thing) in seen or id(thing) in self.unread:
+            yield getattr(thing, "__name__", "...")
+        elif isinstance(thing, type | FunctionType):
+            yield from self._named(thing, seen)
+        elif isinstance(thing, Tensor):
+            yield repr(thing.tolist())
+        else:
+            yield from self._each(_contents(thing), seen | {id(thing): thing})
+
+    def _each(self, things: Any, seen: dict[int, Any]) -> Iterator[str]:
+        if not things:
+            yield repr(things)
+        for thing in things or ():
+            yield from self.describe(thing, seen)
+
+    def _named(self, thing: Any, seen: dict[int, Any]) -> Iterator[str]:
+        package, _, module = (home := _home(thing)).partition(".")
+        if package == "helpers" and "<locals>" not in thing.__qualname__:
+            if (name := f"{module}.{thing.__qualname__}") not in self.marks:
+                self.marks[name] = ""  # it may lead back to itself
+                self.marks[name] = digest(self.whole(thing))
+            yield thing.__name__
+        elif not _is_library(home):
+            seen[id(thing)] = thing
+            yield from self._definition(thing, seen)
+        elif hasattr(thing, "__wrapped__"):  # by a library's decorator
+            yield from self.describe(thing.__wrapped__, seen)
+        else:
+            yield thing.__name__
+            for patch in filter(_is_written_here, vars(thing).values()):
+                yield from self._function(patch, seen | {id(thing): thing})
+
+    def _definition(self, thing: Any, seen: dict[int, Any]) -> Iterator[str]:
+        if isinstance(thing, FunctionType):
+            yield from self._function(thing, seen)
+            return
+        yield from self._each(thing.__bases__, seen)
+        if fields := getattr(thing, "_fields", ()):  # a named tuple
+            yield repr(fields)
+        for name, value in sorted(vars(thing).items()):
+            if _is_written_here(value):
+                if not (is_dataclass(thing) and value.__code__.co_filename == "<string>"):
+                    yield from (name, *self._function(value, seen))
+            elif not (name.startswith(("__", "_abc")) or (fields and name in (*fields, *_TUPLES))):
+                yield from self._each((name, value), seen)
+
+    def _function(self, function: Any, seen: dict[int, Any]) -> Iterator[str]:
+        codes = list(_nested(function.__code__))
+        yield _source(function.__code__, _home(function))
+        names = sorted(set(chain(*map(_globals, codes))) & set(function.__globals__))
+        read = [function.__globals__[name] for name in names]
+        closure = [cell.cell_contents for cell in function.__closure__ or ()]
+        for values in read, closure, function.__defaults__:
+            yield from self._each(values, seen)
+        yield from self.describe(function.__kwdefaults__, seen)
+        attributes = sorted({name for code in codes for name in code.co_names})
+        for module in (value for value in read + closure if isinstance(value, ModuleType)):
+            yield from self._through(module, attributes, seen)
+
+    def _through(self, module: ModuleType, names: list[str], seen: dict[int, Any]) -> Iterator[str]:
+        """What is read as `module.name`: all of your own module's, and patches to any other."""
+        library = _is_library(module.__name__)
+        yours = not (library or module.__name__.partition(".")[0] == "helpers")
+        for name in names:
+            value = vars(module).get(name) if library else getattr(module, name, None)
+            if isinstance(value, ModuleType):
+                yield from self._through(value, [other for other in names if other != name], seen)
+            elif value is not None and (not library or isinstance(value, type | FunctionType)):
+                lines = list(self.describe(value, seen))
+                yield from lines if yours or len(lines) > 1 else ()
+
+
+_TUPLES = ("_asdict", "_field_defaults", "_fields", "_make", "_replace")  # Python writes these
+
+
+def _contents(thing: Any) -> Any:
+    match thing:
+        case list() | tuple():
+            return [*thing, *(len(item) for item in thing if isinstance(item, list | tuple))]
+        case dict():
+            return list(chain(*thing.items()))
+        case set() | frozenset():
+            return sorted(thing, key=repr)
+        case property():
+            return [thing.fget]
+        case cached_property():
+            return [thing.func]
+        case partial():
+            return [thing.func, thing.args, thing.keywords]
+    if hasattr(thing, "__wrapped__"):  # a static, class or cached method
+        return [thing.__wrapped__]
+    try:
+        state = thing.__reduce_ex__(4)  # all that a copy of it would be made from
+    except TypeError:
+        state = type(thing).__name__
+    if isinstance(state, str):
+        return [state]
+    return [list(item) if isinstance(item, Iterator) else item for item in state]
+
+
+def _name(part: Any) -> str:
+    if isinstance(part, partial):
+        settings = ", ".join(f"{name}={value}" for name, value in part.keywords.items())
+        return re.sub(r" at 0x\w+", "", f"{_name(part.func)}({settings})")
+    return getattr(part, "__name__", type(part).__name__).strip("<>")
+
+
+def _home(thing: Any) -> str:
+    """The module that its code was written in, whatever a decorator has claimed."""
+    is_function = isinstance(thing, FunctionType)
+    return thing.__globals__.get("__name__", "") if is_function else thing.__module__
+
+
+def _is_library(module: str) -> bool:
+    package = module.partition(".")[0]
+    file = getattr(sys.modules.get(package), "__file__", None) or ""
+    installed = package in sys.stdlib_module_names or "-packages" in file
+    return installed and package not in ("helpers", "__main__")
+
+
+def _is_written_here(value: Any) -> bool:
+    return isinstance(value, FunctionType) and not _is_library(_home(value))
+
+
+def _source(code: CodeType, module: str) -> str:
+    """A function's source, or its bytecode where Python has no source that is true to it."""
+    path = Path(code.co_filename)
+    in_file = _functions(path, path.stat().st_mtime_ns) if path.is_file() else None
+    current = code if in_file is None else in_file.get((code.co_qualname, _bytecode(code)))
+    if current is None and module.startswith("helpers."):
+        raise UserError(f"{path.name} has been edited since Python loaded it. Restart to use it.")
+    if current is None or code.co_name == "<lambda>":
+        return _bytecode(code)
+    try:
+        return _bare(inspect.getsource(current))
+    except (OSError, SyntaxError):  # typed at a prompt
+        return _bytecode(code)
+
+
+@cache
+def _functions(path: Path, modified: int) -> dict[tuple[str, str], CodeType]:
+    codes = _nested(compile(path.read_bytes(), path, "exec", dont_inherit=True))
+    return {(code.co_qualname, _bytecode(code)): code for code in codes}
+
+
+def _bytecode(code: CodeType) -> str:
+    steps = (step for each in _nested(code) for step in _steps(each))
+    return repr([step for step in steps if not isinstance(step[1], CodeType)])
+
+
+@cache
+def _steps(code: CodeType) -> list[tuple[str, Any]]:
+    steps = [(step.opname, step.argval) for step in dis.get_instructions(code)]
+    return [(op, sorted(map(repr, x)) if isinstance(x, frozenset) else x) for op, x in steps]
+
+
+def _globals(code: CodeType) -> list[str]:
+    return [name for operation, name in _steps(code) if operation in ("LOAD_GLOBAL", "LOAD_NAME")]
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
+
+
+@cache
+def _bare(source: str) -> str:
+    """Without comments, docstrings and the annotations of arguments and results."""
+    tree = ast.parse(dedent(source))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef):
+            node.body = node.body[ast.get_docstring(node) is not None :]
+            node.returns = None
+        elif isinstance(node, ast.arg):
+            node.annotation = None
+    return ast.unparse(tree)
