@@ -12,6 +12,19 @@ from torch import Tensor, nn
 from helpers.model import Model, ScaledEmbedding
 from helpers.text import PAD
 
+CPU = torch.cpu.get_capabilities()
+WIDE_AMD = "AMD" in CPU.get("cpu_name", "") and CPU.get("avx512_f")
+
+
+class Linear(nn.Linear):
+    """In a search, it goes through oneDNN where that has AVX-512 and PyTorch's default has not."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        suits = WIDE_AMD and x.is_cpu and x.dtype == torch.float32
+        if suits and torch.is_inference_mode_enabled() and x.shape[:-1].numel() >= 32:
+            return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "none", [], "")
+        return super().forward(x)
+
 
 def sinusoids(positions: Tensor, d: int) -> Tensor:
     """Encodings [T, d] of positions [T]. They are computed, so no sentence outruns a table."""
@@ -28,13 +41,14 @@ class MultiHeadAttention(nn.Module):
     def __init__(self, d: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
-        self.query = nn.Linear(d, d)
-        self.key_value = nn.Linear(d, 2 * d)
-        self.output = nn.Linear(d, d)
+        self.query = Linear(d, d)
+        self.key_value = Linear(d, 2 * d)
+        self.output = Linear(d, d)
 
-    def by_head(self, memory: Tensor) -> Tensor:
-        """Keys and values [B, S, 2d] as [B, H, S, 2d / H], the form in which they are cached."""
-        return memory.unflatten(-1, (2, self.heads, -1)).permute(0, 3, 1, 2, 4).flatten(3)
+    def remember(self, x: Tensor) -> Tensor:
+        """The keys and values [B, H, S, 2d / H] of x [B, S, d], in the form that is cached."""
+        both = self.key_value(x).unflatten(-1, (2, self.heads, -1))
+        return both.permute(0, 3, 1, 2, 4).flatten(3)
 
     def attend(self, x: Tensor, memory: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
         """The result [B, T, d] and the weights [B, H, T, S]. Hidden keys get no weight."""
@@ -44,17 +58,9 @@ class MultiHeadAttention(nn.Module):
         weights = scores.masked_fill(hidden, -torch.inf).softmax(dim=-1)
         return self.output((weights @ v).transpose(1, 2).flatten(2)), weights
 
-    def forward(self, x: Tensor, memory: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
-        """`attend`, to a `memory` straight from `key_value`."""
-        return self.attend(x, self.by_head(memory), hidden)
-
-    def remember(self, x: Tensor) -> Tensor:
-        """The keys and values of x, ready to be cached."""
-        return self.by_head(self.key_value(x)).contiguous()
-
 
 def feed_forward(d: int, inner: int) -> nn.Module:
-    return nn.Sequential(nn.LayerNorm(d), nn.Linear(d, inner), nn.ReLU(), nn.Linear(inner, d))
+    return nn.Sequential(nn.LayerNorm(d), Linear(d, inner), nn.ReLU(), Linear(inner, d))
 
 
 class EncoderLayer(nn.Module):
@@ -66,7 +72,8 @@ class EncoderLayer(nn.Module):
 
     def forward(self, x: Tensor, padding: Tensor) -> tuple[Tensor, Tensor]:
         normed = self.self_norm(x)
-        read, weights = self.self_attention(normed, self.self_attention.key_value(normed), padding)
+        memory = self.self_attention.remember(normed)
+        read, weights = self.self_attention.attend(normed, memory, padding)
         x = x + self.dropout(read)
         return x + self.dropout(self.feed_forward(x)), weights
 
@@ -111,7 +118,7 @@ class Transformer(Model[Cache]):
         self.encoder = nn.ModuleList(EncoderLayer(d, inner, heads, dropout) for _ in range(layers))
         self.decoder = nn.ModuleList(DecoderLayer(d, inner, heads, dropout) for _ in range(layers))
         self.encoder_norm, self.decoder_norm = nn.LayerNorm(d), nn.LayerNorm(d)
-        self.output = nn.Linear(d, sizes[1])
+        self.output = Linear(d, sizes[1])
         self.dropout = nn.Dropout(dropout)
 
     def encode(self, source: Tensor) -> tuple[Cache, Tensor]:
@@ -130,17 +137,20 @@ class Transformer(Model[Cache]):
 
     def decode(self, cache: Cache, tokens: Tensor) -> tuple[Tensor, Cache, Tensor, Tensor]:
         """Logits [T, B, V] after tokens [T, B], the longer cache, and both kinds of attention."""
-        length = cache.past[0].shape[2] + len(tokens)
-        positions = torch.arange(length - len(tokens), length, device=tokens.device)
-        x, future = self.target_embedding(tokens.T.contiguous()), future_mask(positions, length)
+        written = cache.past[0].shape[2]
+        positions = torch.arange(written, written + len(tokens), device=tokens.device)
+        future = future_mask(positions, written + len(tokens))
+        x = self.target_embedding(tokens.T.contiguous())
         x = self.dropout(x + sinusoids(positions, x.shape[-1]))
-        kept = []
+        pasts, own, cross = [], [], []
         for layer, past, memory in zip(self.decoder, cache.past, cache.memory, strict=True):
-            x, *rest = layer(x, past, future, memory, cache.padding)
-            kept.append(rest)
-        pasts, own, cross = map(list, zip(*kept, strict=True))
+            x, past, own_weights, cross_weights = layer(x, past, future, memory, cache.padding)
+            pasts.append(past)
+            own.append(own_weights)
+            cross.append(cross_weights)
         logits = self.output(self.decoder_norm(x.transpose(0, 1)))
-        return logits, cache._replace(past=pasts), torch.stack(own, 1), torch.stack(cross, 1)
+        cache = cache._replace(past=pasts)
+        return logits, cache, torch.stack(own, dim=1), torch.stack(cross, dim=1)
 
     def start(self, source: Tensor) -> Cache:
         return self.encode(source)[0]
@@ -149,7 +159,8 @@ class Transformer(Model[Cache]):
         return self.decode(state, tokens)[:2]
 
     def reorder(self, state: Cache, rows: Tensor) -> Cache:
-        return self.branch(state, rows, rows // (len(state.past[0]) // len(state.padding)))
+        width = len(state.past[0]) // len(state.padding)
+        return self.branch(state, parents=rows, sentences=rows // width)
 
     def branch(self, state: Cache, parents: Tensor, sentences: Tensor | None) -> Cache:
         past = [layer.index_select(0, parents.flatten()) for layer in state.past]

@@ -1,8 +1,9 @@
 """A model with its vocabularies: text in, text out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,6 +17,19 @@ from helpers.text import MAX_CHARACTERS, PAD, SOS, SPECIALS, Pair, Subwords, Voc
 
 MAX_BEAM = 100
 SEARCH_TOKENS = 10_000  # source tokens times beam width in one batch, which bounds memory
+
+
+@contextmanager
+def evaluating(model: torch.nn.Module) -> Iterator[None]:
+    """No dropout and no gradients. Afterwards each submodule is back in the mode that it had."""
+    modes = {module: module.training for module in model.modules()}
+    try:
+        model.eval()
+        with torch.no_grad():
+            yield
+    finally:
+        for module, training in modes.items():
+            module.training = training
 
 
 @dataclass(frozen=True)
@@ -33,26 +47,29 @@ class Translator:
             (self.source.encode(source), self.target.encode(target)) for source, target in pairs
         ]
 
-    @torch.inference_mode()
     def loss(self, examples: Sequence[Example], batch_size: int = 64) -> float:
         """Cross-entropy per target token given the true prefix, without dropout, in float32."""
-        self.model.eval()
         total = torch.zeros((), dtype=torch.float64, device=self.device)
-        for batch in sorted_batches(examples, batch_size):
-            source, target = collate(batch, self.device)
-            logits, gold = self.model(source, target).flatten(0, 1), target[1:].flatten()
-            total += F.cross_entropy(logits, gold, ignore_index=PAD, reduction="sum")
+        with evaluating(self.model):
+            for batch in sorted_batches(examples, batch_size):
+                source, target = collate(batch, self.device)
+                logits, gold = self.model(source, target).flatten(0, 1), target[1:].flatten()
+                total += F.cross_entropy(logits, gold, ignore_index=PAD, reduction="sum")
         return total.item() / sum(len(target) - 1 for _, target in examples)
 
     def hypotheses(
-        self, lines: Sequence[str], beam: int = 5, allow_unk: bool = False
+        self,
+        lines: Sequence[str],
+        beam: int = 5,
+        allow_unk: bool = False,
+        length_penalty: float = 1,
+        done: Callable[[int], object] | None = None,
     ) -> list[list[Hypothesis]]:
-        """Each line's finished hypotheses, best first; a blank line has one with no ids."""
+        """Each line's `beam_search`. After each batch, `done` gets how many lines it held."""
         if isinstance(lines, str):
             raise UserError("Pass a list of sentences, not one string.")
         if not 1 <= beam <= MAX_BEAM:
             raise UserError(f"The beam width must be from 1 to {MAX_BEAM}, not {beam}.")
-        self.model.eval()
         sources = {i: self.source.encode(line) for i, line in enumerate(clean(lines)) if line}
         waiting = sorted(sources, key=lambda i: -len(sources[i]))
         found: dict[int, list[Hypothesis]] = {}
@@ -61,18 +78,20 @@ class Translator:
             size = max(1, room // (len(sources[waiting[0]]) * beam))
             batch, waiting = waiting[:size], waiting[size:]
             source = pad([sources[i] for i in batch], self.device)
-            found.update(zip(batch, beam_search(self.model, source, beam, allow_unk), strict=True))
+            with evaluating(self.model):
+                searched = beam_search(self.model, source, beam, allow_unk, length_penalty)
+            found.update(zip(batch, searched, strict=True))
+            if done:
+                done(len(batch))
         return [found.get(i, [Hypothesis([], 0.0)]) for i in range(len(lines))]
 
-    def search(
-        self, lines: Sequence[str], beam: int = 5, allow_unk: bool = False
-    ) -> list[list[int]]:
-        """The target ids of each line's best translation."""
-        return [best.ids for best, *_ in self.hypotheses(lines, beam, allow_unk)]
+    def search(self, lines: Sequence[str], beam: int = 5, **options: Any) -> list[list[int]]:
+        """The target ids of each line's best translation, with the options of `hypotheses`."""
+        return [best.ids for best, *_ in self.hypotheses(lines, beam, **options)]
 
-    def translate(self, lines: Sequence[str], beam: int = 5, allow_unk: bool = False) -> list[str]:
-        """One readable translation per line; a blank line gives a blank line."""
-        return [self.target.decode(ids) for ids in self.search(lines, beam, allow_unk)]
+    def translate(self, lines: Sequence[str], beam: int = 5, **options: Any) -> list[str]:
+        """`search` as readable text; a blank line gives a blank line."""
+        return [self.target.decode(ids) for ids in self.search(lines, beam, **options)]
 
     def unknown_words(self, line: str) -> list[str]:
         """The words of a source line that the model reads as <unk>."""
@@ -112,7 +131,6 @@ def attend(sentence: str, translator: Translator, beam: int) -> dict[str, Alignm
     return align(sentence, ids, translator)
 
 
-@torch.inference_mode()
 def align(sentence: str, ids: list[int], translator: Translator) -> dict[str, Alignment]:
     """The model's attention, by kind, as it writes `ids` for `sentence`."""
     sentence = normalise(sentence)
@@ -120,7 +138,9 @@ def align(sentence: str, ids: list[int], translator: Translator) -> dict[str, Al
     read = [SPECIALS[SOS], *written[:-1]]
     axes = {"encoder": (source, source), "decoder": (read, read)}
     batch = collate([(translator.source.encode(sentence), [SOS, *ids])], translator.device)
+    with evaluating(translator.model):
+        maps = translator.model.attention_maps(*batch)
     return {
         kind: Alignment(*axes.get(kind, (written, source)), weights[0].cpu().numpy())
-        for kind, weights in translator.model.attention_maps(*batch).items()
+        for kind, weights in maps.items()
     }

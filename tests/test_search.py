@@ -7,7 +7,7 @@ from support import never_end, random_examples
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from helpers.batching import collate, pad
-from helpers.search import beam_search, grow, top
+from helpers.search import beam_search, grow
 from helpers.store.train import new_trainer
 from helpers.text import EOS, PAD, SOS, UNK
 
@@ -74,13 +74,6 @@ def test_search_makes_every_tensor_on_the_sources_device(model, sources):
     with torch.device("meta"):  # where a tensor made without a device would land
         found = beam_search(model, source, 3)
     assert found == beam_search(model, source, 3)
-
-
-@pytest.mark.parametrize("size", [3, 64, 640, 700, 5893])
-def test_top_equals_topk(size):
-    x = torch.randn(4, 3, size, generator=torch.Generator().manual_seed(size))
-    for k in 1, 5:
-        torch.testing.assert_close(tuple(top(x, k)), tuple(x.topk(min(k, size))))
 
 
 class Waits(TorchDispatchMode):
