@@ -11,7 +11,7 @@ from helpers.commands.score import score_command
 from helpers.commands.train import measure_command, record_command, train_command
 from helpers.commands.translate import translate_command
 from helpers.errors import NoCorpusError, UserError
-from helpers.store.paths import RESULTS, RUNS
+from helpers.store.paths import NOTEBOOK, RESULTS, RUNS
 from helpers.store.systems import SYSTEMS
 
 
@@ -25,7 +25,7 @@ def notebook_command(args: argparse.Namespace) -> None:
 def submit_command(args: argparse.Namespace) -> None:
     from helpers.commands.submission import hand_in
 
-    print(f"Saved {hand_in(runs=args.runs)}")
+    print(f"Saved {hand_in(NOTEBOOK, args.runs)}")
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -2,11 +2,11 @@
 
 import os
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import nbformat
 from nbclient import NotebookClient
-from nbclient.exceptions import CellExecutionError
-from nbformat.v4 import new_markdown_cell
+from nbclient.exceptions import CellExecutionError, DeadKernelError
 
 from helpers.data.multi30k import load_multi30k
 from helpers.errors import UserError
@@ -26,17 +26,14 @@ DEMO_SKIPPED = "*Skipped in the demo: this part needs Multi30k and the recorded 
 
 
 def execute(output: Path | None = None, demo: bool = False) -> Path:
-    """Run the working folder's notebook, or else the project's, and save the result.
-
-    Figures go beside it, or for a demo into `runs/demo`.
-    """
+    """Run the working folder's notebook, or else the project's. Save it, and then its figures."""
     own, demo_folder = Path(NOTEBOOK.name).resolve(), RUNS / "demo"
     output = (output or (demo_folder / own.name if demo else own)).resolve()
     if output.suffix != ".ipynb":
         raise UserError(f"The output must be an .ipynb file, and {output} is not.")
     if demo and output in (own, NOTEBOOK):
         raise UserError(f"A demo never overwrites {NOTEBOOK.name}. Choose another --output.")
-
+    last_saved = output.exists() and output.stat().st_mtime_ns
     source = own if own.exists() else NOTEBOOK
     with disk.reading(source, "Restore it, or move it away to run the project's own."):
         notebook = nbformat.read(source, as_version=4)
@@ -45,27 +42,41 @@ def execute(output: Path | None = None, demo: bool = False) -> Path:
     else:
         load_multi30k()  # fail before a kernel starts
     folder = demo_folder if demo else output.parent
-    for needed in folder, output.parent:
+    for needed in folder / "figures", output.parent:
         with disk.writing(needed):
             needed.mkdir(parents=True, exist_ok=True)
 
+    figures = _run(notebook, folder)
+    executed = f"{nbformat.writes(notebook)}\n".encode()
+    if output.exists() and output.stat().st_mtime_ns != last_saved:
+        aside = output.with_stem(f"{output.stem}-run-{os.getpid()}")
+        disk.write(aside, executed)
+        raise UserError(f"{output.name} was edited meanwhile, and is kept. This run is {aside}.")
+    disk.write(output, executed)
+    for name, picture in figures.items():
+        disk.write(folder / "figures" / name, picture)
+    return output
+
+
+def _run(notebook: nbformat.NotebookNode, folder: Path) -> dict[str, bytes]:
+    """Fill in the outputs, and give the figures by name."""
     environment = {**os.environ, "PYTHONPATH": str(PACKAGE.parent), "TQDM_DISABLE": "1"}
     for name in "MULTI30K_DIR", "TATOEBA_ZIP":  # the kernel has another working folder
         if path := os.environ.get(name):
             environment[name] = str(Path(path).expanduser().absolute())
     client = NotebookClient(notebook, record_timing=False, coalesce_streams=True)
     client.config.KernelManager.transport_encryption = "auto"  # the kernel warns without it
-    try:
-        client.execute(cwd=str(folder), env=environment)
-    except CellExecutionError as error:
-        raise UserError(f"The notebook failed, and was not saved.\n{error}") from error
-    disk.write(output, f"{nbformat.writes(notebook)}\n".encode())
-    return output
+    with TemporaryDirectory() as figures:
+        try:
+            client.execute(cwd=str(folder), env=environment | {"FIGURES_DIR": figures})
+        except (CellExecutionError, DeadKernelError) as error:
+            raise UserError(f"The notebook failed, and was not saved.\n{error}") from error
+        return {path.name: path.read_bytes() for path in Path(figures).iterdir()}
 
 
 def _make_demo(notebook: nbformat.NotebookNode) -> None:
     """Swap the cell tagged "settings", and leave out those tagged "recorded"."""
-    cells = [new_markdown_cell(DEMO_BANNER)]
+    cells = [nbformat.v4.new_markdown_cell(DEMO_BANNER)]
     for cell in notebook.cells:
         tags = cell.metadata.get("tags", [])
         if "settings" in tags:
@@ -73,5 +84,5 @@ def _make_demo(notebook: nbformat.NotebookNode) -> None:
         if "recorded" not in tags:
             cells.append(cell)
         elif cell.cell_type == "code" and cells[-1].source != DEMO_SKIPPED:
-            cells.append(new_markdown_cell(DEMO_SKIPPED))
+            cells.append(nbformat.v4.new_markdown_cell(DEMO_SKIPPED))
     notebook.cells = cells

@@ -2,101 +2,117 @@
 
 import io
 import re
+import sys
 from base64 import b64encode
-from html import escape
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
+import jinja2
 import nbformat
-from matplotlib import rc_context
-from matplotlib.font_manager import FontProperties
-from matplotlib.mathtext import math_to_image
+from matplotlib import mathtext, rc_context
 from nbconvert import HTMLExporter
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
 from helpers.errors import UserError, warn
-from helpers.report.show import FIGURES
+from helpers.report.colab import LAST_FILE
 from helpers.store import disk
 from helpers.store.paths import NOTEBOOK, PACKAGE, PROJECT, RUNS
-from helpers.store.record import RECORD
 
-HANDED_IN = ("README.md", "Makefile", "pyproject.toml", "requirements.txt", "constraints.txt")
-FOLDERS = ("results", "figures", "docs", "tests", "benchmarks")
-LEFT_OUT = ("*.pyc", "*.tmp", "*.damaged", "lock", "runs/*/*.pt", "spare-*.pt")
-STYLE = """<style>
-pre { font-family: monospace !important }
-.formula { display: block; text-align: center }
-</style>"""
+PROJECT_FILES = """README.md CHANGELOG.md Makefile pyproject.toml requirements.txt constraints.txt
+docs/*.md figures/*.png benchmarks/*.py results/**/*.json results/**/*.safetensors tests/**/*.py
+tests/*.txt tests/**/*.json tests/**/*.safetensors tests/released/**/*.pt"""
+TAGS = "a|b|i|u|p|br|hr|em|strong|code|su[bp]|img|div|span|[ou]l|li|table|t[rhd]|details|summary"
+STYLE = """<style>pre { font-family: monospace !important; white-space: pre-wrap }
+.formula { display: block; text-align: center }</style>"""
 
 
-def _formula(latex: str) -> str:
-    """As a picture of outlines, which needs no script and no font."""
-    svg, font = io.BytesIO(), FontProperties(size=12, math_fontfamily="cm")
-    try:
-        with rc_context({"savefig.transparent": True}):
-            one_line = " ".join(latex.replace(r"\frac", r"\dfrac").split())
-            depth = math_to_image(rf"${one_line}\,$", svg, font, format="svg")
-    except ValueError:
-        warn(f"Matplotlib cannot typeset this formula, so it stays as it was typed: {latex}")
-        return f"<code>{escape(latex)}</code>"
-    source = f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}"
-    return f'<img alt="formula" src="{source}" style="margin: 0; vertical-align: {-depth}pt">'
-
-
-class _WithFormulas(IPythonRenderer):
-    def block_math(self, body: str) -> str:
-        return f'<span class="formula">{_formula(body)}</span>'
+class _Renderer(IPythonRenderer):
+    """Formulas become pictures, which need no script. A tag not in TAGS is shown as text."""
 
     def inline_math(self, body: str) -> str:
-        return _formula(body)
+        svg, latex = io.BytesIO(), " ".join(body.replace(r"\frac", r"\dfrac").split())
+        try:
+            with rc_context({"savefig.transparent": 1, "font.size": 12, "mathtext.fontset": "cm"}):
+                depth = mathtext.math_to_image(rf"${latex}\,$", svg, format="svg")
+        except ValueError:
+            warn(f"Matplotlib cannot typeset this formula, so it stays as it was typed: {body}")
+            return f"<code>{self.escape_html(body)}</code>"
+        source = f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}"
+        return f'<img alt="formula" src="{source}" style="margin: 0; vertical-align: {-depth}pt"/>'
+
+    def block_math(self, body: str) -> str:
+        return f'<span class="formula">{self.inline_math(body)}</span>'
+
+    def latex_environment(self, name: str, body: str) -> str:
+        if name.rstrip("*") in ("equation", "align", "gather"):
+            return "".join(map(self.block_math, body.replace("&", "").split(r"\\")))
+        return self.block_math(rf"\begin{{{name}}}{body}\end{{{name}}}")
+
+    def inline_html(self, html: str) -> str:
+        return re.sub(rf"<(?!/?({TAGS})[\s/>]|!--.*-->)", "&lt;", html, flags=re.S | re.I)
+
+    block_html = inline_html
 
 
 def to_html(notebook: nbformat.NotebookNode) -> str:
-    def markdown(source: str, **_: Any) -> str:
-        return MarkdownWithMath(renderer=_WithFormulas(escape=False)).render(source)
+    @jinja2.pass_context
+    def markdown(context: jinja2.runtime.Context, source: str) -> str:
+        attachments = context.get("cell", {}).get("attachments")
+        return MarkdownWithMath(_Renderer(escape=False, attachments=attachments)).render(source)
 
     exporter = HTMLExporter(filters={"markdown2html": markdown})
-    exporter.markdown2html = markdown
     html, _ = exporter.from_notebook_node(notebook, {"metadata": {"name": NOTEBOOK.stem}})
-    return re.sub(r"<script\b.*?</script>", "", html, flags=re.S).replace(
-        "</head>", f"{STYLE}</head>"
-    )
+    return re.sub(r"(?s)<script\b.*?</script>", "", html).replace("</head>", f"{STYLE}</head>")
 
 
-def hand_in(
-    notebook: str | Path = NOTEBOOK,
-    runs: str | Path | None = RUNS,
-    output: str | Path = f"build/{NOTEBOOK.stem}.zip",
-) -> Path:
-    """Zip the project with this notebook, the figures drawn here, and the finished `runs`."""
-    notebook, output = Path(notebook), Path(output)
-    if not notebook.exists():
-        raise UserError(
-            f"There is no {notebook}. On Colab, choose File > Download > Download .ipynb, drag "
-            "that file into the Files pane, and run this cell again."
-        )
-    with disk.reading(notebook, "Upload it again."):
-        executed = nbformat.read(notebook, as_version=4)
-    roots = {name: PROJECT / name for name in HANDED_IN + FOLDERS} | {"helpers": PACKAGE}
-    own = [("figures", FIGURES)]
-    if runs and Path(runs).is_dir():
-        finished = [record.parent for record in Path(runs).glob(f"*/{RECORD}")]
-        own += [
-            (f"runs/{folder.name}", folder) for folder in [*finished, Path(runs, "measurements")]
-        ]
-    files = {
-        Path(name, path.relative_to(root)): path
-        for name, root in [*roots.items(), *own]
-        for path in (root, *root.rglob("*"))
-        if path.is_file() and not any(map(path.match, LEFT_OUT))
-    }
+def _read(notebook: Path, ask_colab: bool) -> nbformat.NotebookNode:
+    with suppress(Exception):  # the request is private to Colab, so it may fail in any way
+        if ask_colab:
+            reply = sys.modules["google.colab._message"].blocking_request("get_ipynb", "", 60)
+            return nbformat.v4.to_notebook_json(reply["ipynb"])
+    advice = "On Colab, choose File > Download > Download .ipynb, and drag it into the Files pane."
+    with disk.reading(notebook, advice):
+        return nbformat.read(notebook, as_version=4)
+
+
+def _find(folder: Path, patterns: str, place: str = "") -> dict[Path, Path]:
+    """Files by their names in the zip. None is hidden, or reached through a link."""
+    paths = [path for pattern in patterns.split() for path in folder.glob(pattern)]
+    files = {place / p.relative_to(folder): p for p in paths if p.is_file() and p == p.resolve()}
+    return {name: path for name, path in files.items() if "/." not in f"/{name.as_posix()}"}
+
+
+def hand_in(notebook: str | Path | None = None, runs: str | Path | None = RUNS) -> Path:
+    """Zip the project with a notebook (by default the open one), its modules and finished runs."""
+    source, top = Path(notebook or NOTEBOOK.name).resolve(), NOTEBOOK.stem
+    executed = _read(source, ask_colab=not notebook)
+    if not any(cell.get("outputs") for cell in executed.cells):
+        raise UserError(f"{source.name} has no outputs. Run it and save it first.")
+    own, folders = _find(PROJECT, "*.py") | _find(source.parent, "*.py"), {PROJECT, source.parent}
+    if runs:
+        if not (runs := Path(runs).resolve()).is_dir():
+            raise UserError(f"There is no folder {runs}, so there are no runs to add.")
+        folders.add(runs)
+        own |= _find(runs, "figures/*.png") | _find(runs, "measurements/*.json", "runs")
+        for record in runs.glob("*/run.json"):
+            own |= _find(record.parent, "*.json *.safetensors", f"runs/{record.parent.name}")
+    files = _find(PROJECT, PROJECT_FILES) | _find(PACKAGE, "**/*.py", "helpers") | own
+
+    output, zipped = Path(f"build/{top}.zip"), io.BytesIO()
+    with ZipFile(zipped, "w", ZIP_DEFLATED, compresslevel=9, strict_timestamps=False) as archive:
+        archive.writestr(f"{top}/{top}.ipynb", nbformat.writes(executed))
+        archive.writestr(f"{top}/{top}.html", to_html(executed))
+        for name in sorted(files, key=lambda name: (name == Path(LAST_FILE), name)):
+            with disk.reading(files[name], "Mend this, and run again."):
+                archive.write(files[name], top / name)
     with disk.writing(output):
-        output.parent.mkdir(parents=True, exist_ok=True)
-        with ZipFile(
-            output, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
-        ) as archive:
-            for name, path in sorted((files | {Path(NOTEBOOK.name): notebook}).items()):
-                archive.write(path, NOTEBOOK.stem / name)
-            archive.writestr(f"{NOTEBOOK.stem}/{NOTEBOOK.stem}.html", to_html(executed))
+        output.parent.mkdir(exist_ok=True)
+    disk.write(output, zipped.getvalue())
+
+    folders |= {up for name, path in files.items() for up in path.parents[: len(name.parts) - 1]}
+    left = {path for up in folders for path in up.iterdir()} - {source, *folders, *files.values()}
+    for heading, paths in ("Added", own), ("Left out", left):
+        names = [p.as_posix() for p in sorted(paths) if p.name != "__pycache__"]
+        print(f"{heading}:", ", ".join(names).replace(f"{source.parent}/", "") or "nothing")
     return output

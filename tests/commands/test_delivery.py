@@ -7,16 +7,26 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from zipfile import ZipFile
+from unittest.mock import Mock
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import nbformat
 import pytest
+from bs4 import BeautifulSoup
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 from support import ROOT, assert_clean, cells, printed, shown
 
 from helpers import UserError, hand_in, load, run
+from helpers.commands import submission
+from helpers.commands.main import main
+from helpers.report.colab import LAST_FILE
 
 PIP = [sys.executable, "-m", "pip", "--quiet"]
 OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
+ZIP = Path("build/machine_translation.zip")
+MADE = ["machine_translation.ipynb", "machine_translation.html"]
+TOY = ["CHANGELOG.md", "helpers/model.py", "benchmarks/speed.py", "figures/training.png"]
+TOY += [LAST_FILE, "results/transformer/run.json"]
 
 
 def call(*argv, **options):
@@ -80,12 +90,13 @@ def test_installed_the_notebook_gives_its_saved_tables_even_without_tatoeba(mult
 
 
 def test_the_submission_holds_the_project_and_the_notebook_as_html(checkout):
-    (checkout / "runs").mkdir()
-    (checkout / "runs/checkpoint.pt").touch()
-    wanted = {name for name in files(checkout) if not any(x in name for x in ("runs/", "pycache"))}
+    for weights in checkout.glob("results/**/*.safetensors"):
+        weights.write_text("quick to compress")
+    wanted = {name for name in files(checkout) if "pycache" not in name}
     ready = ["--assume-old=.venv/ready", f"BIN={Path(sys.executable).parent}"]
-    call("make", *ready, "submission", cwd=checkout)
-    ZipFile(checkout / "build/machine_translation.zip").extractall()
+    said = call("make", *ready, "submission", cwd=checkout)
+    assert "Added: nothing\nLeft out: build\n" in said
+    ZipFile(checkout / ZIP).extractall()
     assert files(Path("machine_translation")).keys() == wanted | {"machine_translation.html"}
     html = Path("machine_translation/machine_translation.html").read_text()
     assert html.count('src="data:image/png') == len(shown("image/png"))
@@ -95,18 +106,140 @@ def test_the_submission_holds_the_project_and_the_notebook_as_html(checkout):
     assert not re.search(r"\\(frac|sum|tanh|alpha)", html)
 
 
-def test_a_students_submission_has_their_notebook_runs_and_figures(quick, corpus):
-    with pytest.raises(UserError, match="File > Download"):
-        hand_in("mine.ipynb")
-    nbformat.write(
-        nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell("Mine")]), "mine.ipynb"
-    )
-    Path("figures").mkdir()
-    Path("figures/training.png").write_text("mine")
-    done = run(quick, corpus, runs="drive/MyDrive/runs")
-    ZipFile(hand_in("mine.ipynb", "drive/MyDrive/runs")).extractall()
-    folder = Path("machine_translation")
-    assert (folder / "figures/training.png").read_text() == "mine"
-    assert cells("markdown", folder / "machine_translation.ipynb")[0].source == "Mine"
-    assert load(folder / "runs" / done.folder.name).translator.translate(["Ein Mann."])
+def create(*paths):
+    for path in map(Path, paths):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(str(path))
+
+
+def executed(text):
+    output = new_output("stream", text="42")
+    return new_notebook(cells=[new_markdown_cell(text), new_code_cell(outputs=[output])])
+
+
+@pytest.fixture
+def toy(monkeypatch):
+    """A project in a folder of its own, as on Colab, and the user's notebook outside it."""
+    create(*(f"project/{name}" for name in TOY))
+    monkeypatch.setattr(submission, "PROJECT", Path("project").resolve())
+    monkeypatch.setattr(submission, "PACKAGE", Path("project/helpers").resolve())
+    nbformat.write(executed("On disk"), "machine_translation.ipynb")
+
+
+def packed(archive):
+    return {name.removeprefix("machine_translation/") for name in ZipFile(archive).namelist()}
+
+
+def first_cell(archive):
+    notebook = ZipFile(archive).read("machine_translation/machine_translation.ipynb")
+    return "".join(json.loads(notebook)["cells"][0]["source"])
+
+
+def test_it_packs_its_own_kinds_of_file_and_names_the_rest(toy, capsys):
+    strays = ["benchmarks/kaggle.json", "helpers/.env", "helpers/.model.py.swp", "results/a.csv"]
+    create(*(f"project/{name}" for name in strays), "my_attention.py", "private/key.py")
+    create("project/helpers/.ipynb_checkpoints/model.py", "project/helpers/__pycache__/model.pyc")
+    Path("project/helpers/link.py").symlink_to(Path("private/key.py").resolve())
+    Path("project/tests").symlink_to(Path("private").resolve())
+    assert packed(hand_in(runs=None)) == {*TOY, *MADE, "my_attention.py"}
+    added, left = capsys.readouterr().out.splitlines()
+    assert added == "Added: my_attention.py"
+    strays += ["helpers/.ipynb_checkpoints", "helpers/link.py", "tests"]
+    expected = {"build", "private", *(f"project/{name}" for name in strays)}
+    assert set(left.removeprefix("Left out: ").split(", ")) == expected
+
+
+def test_any_unzip_can_open_it_and_it_ends_with_the_sign_of_a_whole_folder(toy):
+    entries = ZipFile(hand_in(runs=None)).infolist()
+    assert {entry.compress_type for entry in entries} == {ZIP_DEFLATED}
+    assert entries[-1].filename == f"machine_translation/{LAST_FILE}"
+    assert (ROOT / LAST_FILE).exists()
+
+
+def test_a_students_submission_has_their_notebook_runs_and_figures(toy, quick, corpus, capsys):
+    runs = "drive/MyDrive/runs"
+    nbformat.write(executed("Mine"), "mine.ipynb")
+    name = run(quick, corpus, runs=runs).folder.name
+    create(f"{runs}/figures/training.png", f"{runs}/unfinished/a.json", "drive/MyDrive/diary.txt")
+    archive = hand_in("mine.ipynb", runs)
+    ZipFile(archive).extractall()
+    folder, said = Path("machine_translation"), capsys.readouterr().out
+    assert (folder / "figures/training.png").read_text().startswith("drive")
+    assert first_cell(archive) == "Mine"
+    assert load(folder / "runs" / name).translator.translate(["Ein Mann."])
+    assert [path.name for path in folder.glob("runs/*")] == [name]
     assert not list(folder.glob("runs/*/*.pt"))
+    assert re.search(f"Added: figures/training.png, runs/{name}/.*\nLeft out: .*unfinished", said)
+    assert "diary" not in said
+
+
+def test_on_colab_it_takes_the_open_notebook(toy, monkeypatch):
+    opened = json.loads(nbformat.writes(executed("Open\nin Colab")))
+    opened["cells"][1]["outputs"][0]["metadata"] = {"tags": None}  # Colab strays from the schema
+    colab = Mock(**{"blocking_request.return_value": {"ipynb": opened}})
+    monkeypatch.setitem(sys.modules, "google.colab._message", colab)
+    assert first_cell(hand_in(runs=None)) == "Open\nin Colab"
+    assert colab.blocking_request.call_args.args[0] == "get_ipynb"
+    assert first_cell(hand_in("machine_translation.ipynb", None)) == "On disk"
+
+
+@pytest.mark.parametrize("reply", [None, {"error": "refused"}, RuntimeError()])
+def test_if_colab_fails_to_answer_the_manual_way_remains(toy, monkeypatch, reply):
+    colab = Mock(**{"blocking_request.side_effect": [reply, reply]})
+    monkeypatch.setitem(sys.modules, "google.colab._message", colab)
+    assert first_cell(hand_in(runs=None)) == "On disk"
+    Path("machine_translation.ipynb").unlink()
+    with pytest.raises(UserError, match="File > Download"):
+        hand_in(runs=None)
+
+
+def test_absent_runs_and_a_notebook_without_outputs_are_refused(toy, capsys):
+    assert main(["submit", "--runs", "absent"]) == 1
+    assert "no folder" in capsys.readouterr().err
+    nbformat.write(new_notebook(cells=[new_code_cell("6 * 7")]), "machine_translation.ipynb")
+    with pytest.raises(UserError, match="no outputs"):
+        hand_in(runs=None)
+    assert not ZIP.exists()
+
+
+@pytest.mark.parametrize("failing", ["zipfile.ZipFile.write", "os.fsync"])
+def test_a_failure_leaves_the_previous_zip_whole(toy, monkeypatch, failing):
+    create(ZIP)
+    monkeypatch.setattr(failing, Mock(side_effect=OSError(5, "Input/output error")))
+    with pytest.raises(UserError, match="Input/output error"):
+        hand_in(runs=None)
+    assert [path.read_text() for path in ZIP.parent.iterdir()] == [str(ZIP)]
+
+
+def page(*texts, **options):
+    notebook = new_notebook(cells=[new_markdown_cell(text, **options) for text in texts])
+    return BeautifulSoup(submission.to_html(notebook), "html.parser").body
+
+
+def test_a_tag_mentioned_in_prose_is_shown_and_hides_nothing():
+    texts = ["A <script> tag", "<script>", "A <style> tag", "A <textarea>", "<!-- open", "An <unk>"]
+    body = page(*texts, "In `<script>` <!-- a note -->")
+    prose = [cell.get_text().strip() for cell in body.select(".jp-RenderedMarkdown")]
+    assert prose == [*texts, "In <script>"]
+
+
+def test_equation_environments_become_pictures():
+    body = page(
+        r"\begin{equation}a = b\end{equation}", r"\begin{align*}a &= b \\ c &= d\end{align*}"
+    )
+    assert len(body.select(".formula img")) == 3
+    assert "\\" not in body.get_text()
+
+
+def test_contents_link_to_headings_details_fold_and_attachments_show():
+    body = page(
+        "[2. Data](#2.-Data), [Context](#3.-Why,-and-how?)",
+        "## 2. Data\n\n## 3. Why, and how?",
+        "<details>\n<summary>Answer</summary>\n\nIt is **$x$**.\n\n</details>",
+        "![A map](attachment:map.png)",
+        attachments={"map.png": {"image/png": "AAAA"}},
+    )
+    assert [link["href"] for link in body.select("p a")] == [f"#{h['id']}" for h in body("h2")]
+    assert body.select_one("details > summary").string == "Answer"
+    assert body.select("details strong img")
+    assert body.find(alt="A map")["src"] == "data:image/png;base64,AAAA"

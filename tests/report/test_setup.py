@@ -10,35 +10,52 @@ from unittest.mock import Mock
 
 import nbformat
 import pytest
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
 
-import helpers
 from helpers.report import colab as set_up_module
-from helpers.report.colab import prepare
+from helpers.report.colab import LAST_FILE, prepare
 from helpers.store.paths import NOTEBOOK, PACKAGE
 
 [CELL] = [c for c in nbformat.read(NOTEBOOK, 4).cells if "setup" in c.metadata.get("tags", [])]
-MODEL, LAST = "helpers/rnnsearch.py", "results/transformer/weights.safetensors"
+MODEL = "helpers/rnnsearch.py"
 
 
 @pytest.fixture(autouse=True)
-def _without_this_project(monkeypatch):
-    monkeypatch.setattr(sys, "path", [p for p in sys.path if Path(p) != PACKAGE.parent])
-    monkeypatch.setattr(os, "environ", dict(os.environ))
-    monkeypatch.setitem(vars(helpers), "prepare", Mock())
+def _in_a_process_of_its_own(monkeypatch):
+    """What the set-up changes is put back, the imported `helpers` included."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(os, "environ", {"PATH": os.environ["PATH"]})
+    ours = {name: module for name, module in sys.modules.items() if name.startswith("helpers")}
+    yield
+    restart()
+    sys.modules.update(ours)
+
+
+def restart():
+    """As a new runtime, which knows of no project."""
+    sys.path[:] = [p for p in sys.path if Path(p).is_relative_to(sys.base_prefix) or "site-" in p]
+    sys.path.insert(0, "")
+    sys.path_importer_cache.clear()
+    for name in [name for name in sys.modules if name.startswith("helpers")]:
+        del sys.modules[name]
 
 
 @pytest.fixture
 def toy(tmp_path_factory):
     folder = tmp_path_factory.mktemp("origin") / "machine_translation"
-    for name in MODEL, LAST:
-        (folder / name).parent.mkdir(parents=True)
+    shutil.copytree(PACKAGE, folder / "helpers", ignore=shutil.ignore_patterns("__pycache__"))
+    (folder / LAST_FILE).parent.mkdir(parents=True)
+    for name in MODEL, LAST_FILE, "helpers/config.py":
         (folder / name).write_text("# the model\n")
+    restart()
     return folder
 
 
 @pytest.fixture
 def colab(monkeypatch):
     colab = SimpleNamespace(files=Mock(), drive=Mock())
+    colab.files.upload.side_effect = AssertionError("It asked for an upload.")
     monkeypatch.setitem(sys.modules, "google.colab", colab)
     return colab
 
@@ -47,25 +64,44 @@ def zipped(folder, name="machine_translation"):
     return Path(shutil.make_archive(name, "zip", folder.parent, folder.name))
 
 
+def uploads(colab, *actions):
+    """The user does one of these each time that the dialogue opens."""
+    remaining = list(actions)
+    colab.files.upload.side_effect = lambda: remaining.pop(0)()
+
+
 def set_up(**settings):
     """Run the cell, with `settings` for its first paragraph's, and give its variables."""
     defaults, body = CELL.source.split("\n\n", 1)
     exec(defaults, variables := {})
     exec(body, variables := variables | settings)
-    helpers.prepare.assert_called_with(variables["project"])
-    assert (variables["project"] / LAST).exists()
-    return SimpleNamespace(**variables)
+    project = Path(variables["helpers"].__file__).resolve().parents[1]
+    assert (project / LAST_FILE).exists()
+    for name, module in sys.modules.items():
+        assert not name.startswith("helpers") or Path(module.__file__).resolve().is_file()
+    assert project == sys.modules["helpers.store.paths"].PROJECT
+    return SimpleNamespace(**variables, project=project)
 
 
-def test_it_uses_the_helpers_beside_it_and_asks_for_nothing(toy, colab):
+def test_the_cell_is_short():
+    assert len(CELL.source.splitlines()) <= 30
+
+
+def test_it_uses_the_helpers_beside_it_and_fetches_nothing(toy, colab):
+    zipped(toy, "older")
     shutil.copytree(toy, ".", dirs_exist_ok=True)
-    done = set_up()
-    assert (done.project, done.RUNS, done.REPOSITORY) == (Path.cwd(), "runs", "")
-    assert not colab.files.mock_calls + colab.drive.mock_calls
+    done = set_up(REPOSITORY=toy.as_uri(), ZIP_URL=(toy / "absent.zip").as_uri())
+    assert (done.project, done.RUNS) == (Path.cwd(), "runs")
+    assert not colab.drive.mock_calls
+    assert not list(Path().glob("machine_translation*"))
 
 
-@pytest.mark.parametrize("name", ["machine_translation", "machine_translation (1)", "Project"])
-def test_it_unpacks_the_zip_alone_and_a_second_run_changes_nothing(toy, name):
+@pytest.mark.parametrize(
+    ("name", "top"),
+    [("machine_translation", "machine_translation"), ("My project (1)", "project-main")],
+)
+def test_it_unpacks_the_zip_alone_and_a_second_run_changes_nothing(toy, name, top):
+    toy = toy.rename(toy.with_name(top))
     zipped(toy, name)
     zipped(toy / "results", "spa-eng")
     model = set_up().project / MODEL
@@ -73,14 +109,20 @@ def test_it_unpacks_the_zip_alone_and_a_second_run_changes_nothing(toy, name):
     path = list(sys.path)
     assert Path(path[0]) == set_up().project
     assert (model.read_text(), sys.path) == ("# my changes\n", path)
+    restart()
+    assert (set_up().project / MODEL).read_text() == "# my changes\n"
     assert not Path("results").exists()
 
 
-def test_a_newer_zip_is_used_and_the_older_copy_is_kept(toy):
+def test_a_newer_zip_is_used_after_a_restart_and_the_older_copy_is_kept(toy):
     os.utime(zipped(toy), (0, 0))
     old = set_up().project
+    __import__("helpers.config")
     (toy / MODEL).write_text("# newer\n")
     zipped(toy, "machine_translation (1)")
+    with pytest.raises(Exception, match="restart the runtime"):
+        set_up()
+    restart()
     assert (set_up().project / MODEL).read_text() == "# newer\n"
     assert (old / MODEL).read_text() == "# the model\n"
 
@@ -88,39 +130,66 @@ def test_a_newer_zip_is_used_and_the_older_copy_is_kept(toy):
 def test_a_cut_upload_is_named_and_asked_for_again(toy, colab, capsys):
     archive = zipped(toy)
     archive.write_bytes(archive.read_bytes()[:200])
-    with pytest.raises(FileNotFoundError, match="upload the whole"):
-        set_up()
-    assert "machine_translation.zip is incomplete" in capsys.readouterr().out
-    colab.files.upload.side_effect = lambda: zipped(toy, "machine_translation (1)")
+    uploads(colab, lambda: None, lambda: zipped(toy, "machine_translation (1)"))
+    os.utime(archive, (2e9, 2e9))
     assert set_up().project == set_up().project
     assert colab.files.upload.call_count == 2
+    assert "machine_translation.zip is incomplete" in capsys.readouterr().err
 
 
-def test_a_half_unpacked_folder_is_named_and_never_used(toy, colab, capsys):
-    for name in "machine_translation", ".unpacking/machine_translation":
-        shutil.copytree(toy / "helpers", f"{name}/helpers")
-    colab.files.upload.side_effect = lambda: zipped(toy)
+def test_it_waits_for_the_files_pane_and_says_so(toy, colab, capsys):
+    archive = zipped(toy)
+    whole = archive.read_bytes()
+    archive.write_bytes(whole[:200])
+    uploads(colab, lambda: archive.write_bytes(whole))
     set_up()
-    assert "machine_translation/ is only half unpacked" in capsys.readouterr().out
+    assert "let the Files pane finish, then cancel" in capsys.readouterr().out
 
 
-def test_it_downloads_or_clones_and_a_failed_clone_has_gits_reason(toy):
-    with pytest.raises(RuntimeError, match="does not appear to be a git repository"):
+def test_away_from_colab_it_says_where_to_put_the_zip(toy):
+    with pytest.raises(AssertionError, match="beside this notebook"):
+        set_up()
+
+
+@pytest.mark.parametrize("half", ["machine_translation", "."])
+def test_a_half_unpacked_folder_is_named_and_never_used(toy, half):
+    shutil.copytree(toy / "helpers", f"{half}/helpers")
+    with pytest.raises(Exception, match="is only half there"):
+        set_up()
+    zipped(toy)
+    assert set_up().project.name.startswith("machine_translation-")
+
+
+def test_it_clones_once_and_a_failed_clone_has_gits_reason(toy, capsys):
+    with pytest.raises(AssertionError, match="beside this notebook"):
         set_up(REPOSITORY=toy.as_uri())
+    assert "does not appear to be a git repository" in capsys.readouterr().out
     for command in "init", "add .", "-c user.name=a -c user.email=a@b commit --message=c":
         subprocess.run(["git", *command.split()], cwd=toy, check=True, capture_output=True)
-    assert set_up(REPOSITORY=toy.as_uri()).project == set_up(REPOSITORY=toy.as_uri()).project
-    shutil.rmtree("machine_translation-clone")
-    assert set_up(ZIP_URL=zipped(toy, toy.parent / "served").as_uri()).project.parent == Path.cwd()
+    clone = set_up(REPOSITORY=toy.as_uri()).project
+    restart()
+    assert set_up(REPOSITORY=toy.as_uri()).project == clone == Path.cwd() / toy.name
+    assert "fatal" not in capsys.readouterr().out
 
 
-def test_with_drive_a_second_visit_needs_no_upload(toy, colab):
-    colab.files.upload.side_effect = lambda: (colab.drive.mount.assert_called(), zipped(toy))
-    runs = Path(set_up(USE_DRIVE=True).RUNS).absolute()
-    assert runs.is_relative_to(Path(*colab.drive.mount.call_args.args, "MyDrive"))
-    for path in Path().glob("machine_translation*"):  # a disconnect
+def test_it_downloads_once_and_again_if_that_was_cut(toy):
+    served = zipped(toy, toy.parent / "served")
+    Path("machine_translation.zip").write_bytes(served.read_bytes()[:200])
+    project = set_up(ZIP_URL=served.as_uri()).project
+    served.unlink()
+    restart()
+    assert set_up(ZIP_URL=served.as_uri()).project == project
+
+
+def test_with_drive_runs_and_figures_go_there_and_a_second_visit_needs_no_upload(toy, colab):
+    uploads(colab, lambda: (colab.drive.mount.assert_called(), zipped(toy)))
+    runs = Path(set_up(USE_DRIVE=True).RUNS)
+    assert runs.absolute().is_relative_to(Path(*colab.drive.mount.call_args.args, "MyDrive"))
+    assert Path(os.environ["FIGURES_DIR"]) == runs / "figures"
+    for path in list(Path().glob("machine_translation*")):  # a disconnect
         shutil.rmtree(path) if path.is_dir() else path.unlink()
-    set_up(USE_DRIVE=True)
+    restart()
+    assert set_up(USE_DRIVE=True).project.parent == Path.cwd()
     assert colab.files.upload.call_count == 1
 
 
@@ -130,16 +199,33 @@ def test_it_installs_what_is_missing_names_what_is_old_and_replaces_nothing(monk
     )
     monkeypatch.setattr(set_up_module, "PROJECT", Path())
     monkeypatch.setattr(subprocess, "run", pip := Mock(return_value=Mock(returncode=0)))
-    os.environ["HF_TOKEN"] = "mine"
-    prepare()
+    os.environ["FIGURES_DIR"] = "mine"
+    prepare(PACKAGE.parent)
     [command], (out, err) = pip.call_args.args, capsys.readouterr()
     assert [word.partition("==")[0] for word in command[5:]] == ["not-there>=1", "torch", "numpy"]
     assert [line.split()[0] for line in err.splitlines()] == ["torch", "tqdm"]
     assert "-U torch" not in err
     assert out == f"Using the project in {PACKAGE.parent.name}/.\n"
-    assert "HF_HUB_DISABLE_IMPLICIT_TOKEN" not in os.environ
+    assert os.environ["FIGURES_DIR"] == "mine"
 
 
-def test_a_new_copy_in_a_kernel_that_has_the_old_one_asks_for_a_restart(toy):
-    with pytest.raises(helpers.UserError, match="Restart the runtime"):
-        prepare(toy)
+def test_an_interrupt_is_one_line_and_still_an_error_and_other_errors_keep_their_traceback():
+    colabs_handler = "get_ipython().set_custom_exc((ImportError,), lambda *_, **__: print('Colab'))"
+    sources = [
+        f"{colabs_handler}\nimport helpers\nhelpers.prepare()\nhelpers.prepare()",
+        "1 / 0",
+        "import absent",
+        "import os, signal, time\nos.kill(os.getpid(), signal.SIGINT)\ntime.sleep(60)",
+        "'Run all went on'",
+    ]
+    notebook = nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, sources)])
+    client = NotebookClient(
+        notebook, allow_error_names=["ZeroDivisionError", "ModuleNotFoundError"]
+    )
+    with pytest.raises(CellExecutionError, match="Interrupted"):
+        client.execute(env=os.environ | {"PYTHONPATH": str(PACKAGE.parent)})
+    _, divided, imported, interrupted, after = (cell.outputs for cell in notebook.cells)
+    assert "Traceback" in "".join(divided[0].traceback)
+    assert imported[0].text == "Colab\n"
+    assert [output.traceback for output in interrupted] == [["Interrupted."]]
+    assert not after

@@ -1,0 +1,59 @@
+"""`python -m helpers notebook`, on tiny notebooks."""
+
+from pathlib import Path
+
+import nbformat
+import pytest
+from support import cells, printed
+
+from helpers.commands import notebook
+from helpers.commands.main import main
+
+OWN, FIGURE = Path("machine_translation.ipynb"), Path("figures/loss.png")
+DRAW = "import os, pathlib\npathlib.Path(os.environ['FIGURES_DIR'], 'loss.png').write_text('new');"
+
+
+@pytest.fixture(autouse=True)
+def _with_a_figure_and_no_corpus(monkeypatch):
+    monkeypatch.setattr(notebook, "load_multi30k", lambda: None)
+    FIGURE.parent.mkdir()
+    FIGURE.write_text("old")
+
+
+def write(*sources, path=OWN):
+    nbformat.write(nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, sources)]), path)
+    return path.read_bytes()
+
+
+def test_the_notebook_is_saved_and_its_figures_with_it():
+    write(DRAW, "6 * 7")
+    assert main(["notebook"]) == 0
+    assert (printed(OWN), FIGURE.read_text()) == ("42", "new")
+
+
+@pytest.mark.parametrize(("flags", "folder"), [([], "out"), (["--demo"], "runs/demo")])
+def test_another_output_leaves_the_notebook_and_its_figures_alone(flags, folder):
+    before = write(DRAW, "6 * 7")
+    assert main(["notebook", "--output", "out/copy.ipynb", *flags]) == 0
+    assert (printed("out/copy.ipynb"), (folder / FIGURE).read_text()) == ("42", "new")
+    assert (OWN.read_bytes(), FIGURE.read_text()) == (before, "old")
+
+
+@pytest.mark.parametrize(
+    ("failure", "cause"), [("1 / 0", "ZeroDivisionError"), ("os._exit(137)", "Kernel died")]
+)
+def test_a_failure_is_named_and_replaces_nothing(failure, cause, capsys):
+    before = write(DRAW, failure)
+    assert main(["notebook"]) == 1
+    assert cause in capsys.readouterr().err
+    assert (OWN.read_bytes(), FIGURE.read_text()) == (before, "old")
+
+
+def test_edits_saved_meanwhile_are_kept_and_so_is_the_run(capsys):
+    write("'added meanwhile'", path=Path("edited.ipynb"))
+    write(DRAW, f"os.replace('edited.ipynb', '{OWN}')", "6 * 7")
+    assert main(["notebook"]) == 1
+    assert [cell.source for cell in cells("code", OWN)] == ["'added meanwhile'"]
+    [aside] = set(Path().glob("*.ipynb")) - {OWN}
+    assert aside.name in capsys.readouterr().err
+    assert (printed(aside), FIGURE.read_text()) == ("42", "old")
