@@ -3,7 +3,7 @@ COLAB_PYTHON ?= python3.13
 BIN := .venv/bin
 NAME := machine_translation
 
-.PHONY: run test benchmark submission rehearsal
+.PHONY: run test benchmark accept submission rehearsal
 
 # Status 3 means that there is no corpus.
 run: .venv/ready
@@ -21,6 +21,9 @@ test: .venv/ready
 benchmark: .venv/ready build/joeynmt/ready
 	$(BIN)/pip install --quiet -c constraints.txt ctranslate2
 	$(BIN)/python -m benchmarks.speed
+
+accept: .venv/ready
+	PYTHONPATH=. $(BIN)/python tests/accept.py
 
 submission: .venv/ready
 	$(BIN)/python -m helpers submit

@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.speed import peak_bytes
 from helpers import TRANSFORMER, load_corpus, load_multi30k
 from helpers.batching import epoch_batches
-from helpers.store.train import new_translator
+from helpers.store.fitting import new_translator
 from helpers.text import normalise
 
 

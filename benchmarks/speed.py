@@ -17,24 +17,54 @@ from typing import Any
 from unittest.mock import patch
 
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks import joey
 from benchmarks.engine import Engine
 from benchmarks.plain import Plain
 from helpers import Config, Corpus, UserError, hardware, load, load_multi30k, run
-from helpers.batching import Example
-from helpers.store.systems import RNNSEARCH, TRANSFORMER
-from helpers.store.train import new_trainer
-from helpers.studies.timing import typical_batches
+from helpers.batching import Example, epoch_batches
+from helpers.store.fitting import new_trainer
+from helpers.store.systems import BASE, RNNSEARCH, TRANSFORMER
 from helpers.text import EOS, PAD
 from helpers.training import Trainer
 
 CONFIG = replace(RNNSEARCH, batch_size=128, hidden_dim=512, precision="fp32")
-USUAL = ("peak_gigabytes", "engine", "training", "translation", "toolkit")
+USUAL = ("operations", "peak_gigabytes", "engine", "training", "translation", "toolkit")
 
 Batch = Sequence[Example]
 Job = Callable[[], int]  # does some work, and says how many tokens that was
+
+
+def typical_batches(examples: Batch, size: int, pool: int, count: int) -> list[Batch]:
+    """Batches from evenly spaced ranks of padded size."""
+
+    def padded(batch: Batch) -> int:
+        return len(batch) * sum(max(map(len, side)) for side in zip(*batch, strict=True))
+
+    ranked = sorted(epoch_batches(examples, size, pool, seed=0), key=padded)
+    return [ranked[(2 * i + 1) * len(ranked) // (2 * count)] for i in range(count)]
+
+
+class Operations(TorchDispatchMode):
+    """Counts the operations that compute. On a GPU each is a launch, which a view is not."""
+
+    count = 0
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        self.count += not op.is_view
+        return op(*args, **kwargs or {})
+
+
+def count_operations(config: Config, corpus: Corpus) -> dict[str, int]:
+    """Of an update on the median batch, and of the whole run, in half precision."""
+    trainer = new_trainer(replace(config, precision="bf16"), corpus)
+    [batch] = typical_batches(trainer.examples, config.batch_size, config.sort_pool, 1)
+    trainer.update(batch)  # the first also sets the optimiser up
+    with Operations() as operations:
+        trainer.update(batch)
+    return {"an_update": operations.count, "the_run": operations.count * trainer.total_updates}
 
 
 def race(jobs: Mapping[str, Job], rounds: int) -> dict[str, float]:
@@ -100,20 +130,17 @@ def time_training(config: Config, corpus: Corpus, rounds: int, count: int = 3) -
         half = new_trainer(replace(config, precision=precision), corpus)
         jobs[precision] = updates(half.update, by_length)
 
-    untuned = race({name: jobs[name] for name in ["plain", *precisions]}, rounds)
-    hardware.keep_freed_memory()  # for the whole process and for good, so plain gains too
-    tuned = race(jobs, rounds)
+    rates = race(jobs, rounds)
     with FlopCounterMode(display=False) as counter:
         tokens = jobs["fp32"]()
     flop = counter.get_total_flops() / tokens
     limits = {precision: product_rate(trainer.device, precision) for precision in precisions}
     return {
-        "tokens_per_second": tuned,
-        "tokens_per_second_default_allocator": untuned,
-        "times_plain": {name: rate / tuned["plain"] for name, rate in tuned.items()},
+        "tokens_per_second": rates,
+        "times_plain": {name: rate / rates["plain"] for name, rate in rates.items()},
         "mflop_per_token": flop / 1e6,
         "product_gflop_per_second": {name: limit / 1e9 for name, limit in limits.items()},
-        "share_of_limit": {name: tuned[name] * flop / limit for name, limit in limits.items()},
+        "share_of_limit": {name: rates[name] * flop / limit for name, limit in limits.items()},
     }
 
 
@@ -171,7 +198,6 @@ def time_engine(corpus: Corpus, rounds: int) -> dict[str, Any]:
 
 def time_toolkit(config: Config, corpus: Corpus, rounds: int, count: int = 10) -> dict[str, Any]:
     """Training beside JoeyNMT, which has only float32 on a CPU. Each makes its own batches."""
-    hardware.keep_freed_memory()
     trainer = new_trainer(replace(config, precision="fp32"), corpus)
     batches = typical_batches(trainer.examples, config.batch_size, config.sort_pool, count)
     jobs = {"fp32": updates(trainer.update, batches)}
@@ -220,6 +246,10 @@ def main() -> None:
     parts: dict[str, Callable[[], object]] = {
         "peak_gigabytes": partial(_in_a_fresh_process, peak_gigabytes, an_epoch, corpus),
         "whole_run_gigabytes": partial(_in_a_fresh_process, peak_gigabytes, TRANSFORMER, corpus),
+        "operations": lambda: {
+            "base": count_operations(BASE, corpus),
+            "rnnsearch": count_operations(RNNSEARCH, corpus),
+        },
         "engine": partial(time_engine, corpus, args.rounds),
         "training": partial(time_training, CONFIG, corpus, args.rounds),
         "translation": partial(time_translation, CONFIG, corpus, args.rounds),

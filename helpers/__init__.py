@@ -12,33 +12,29 @@ _PUBLIC = {
     "config": "Config",
     "errors": "UserError",
     "text": "EOS PAD SOS Pair Subwords Vocabulary",
-    "batching": "collate",
-    "model": "Model",
-    "rnnsearch": "Attention Decoder DeepOutput Encoder FirstState GatedUnit Seq2Seq "
-    "SoftSearch State",
-    "parts": "AuthorsDecoder General",
-    "transformer": "DecoderLayer MultiHeadAttention Transformer future_mask sinusoids",
-    "building": "build_model build_optimizer initialise_as_the_paper make_recurrence_orthogonal",
+    "batching": "collate epoch_batches",
+    "model": "Embedding Model",
+    "rnnsearch": "Decoder Encoder FirstState GatedUnit Seq2Seq State",
+    "parts": "Attention AuthorsDecoder DeepOutput General SoftSearch",
+    "building": "build_model build_optimizer initialise",
     "training": "Trainer",
-    "search": "Beam beam_search grow",
     "translator": "Translator translate_sentence",
-    "metrics": "course_bleu course_tokens sacre_bleu_signature",
+    "metrics": "course_bleu course_tokens",
     "data.corpus": "Corpus",
     "data.multi30k": "load_multi30k",
     "data.tatoeba": "load_tatoeba",
     "data.importing": "load_corpus",
-    "store.systems": "BEST COMMON COMPACT PAPER RNNSEARCH RNNSEARCH_AUTHORS RNNSEARCH_SUBWORDS "
-    "SPANISH TRANSFORMER TRANSFORMER_LONGER TRANSFORMER_SMALL",
-    "store.ablations": "ADADELTA AUTHORS BASE with_budget",
+    "store.systems": "BASE BEST COMMON COMPACT PAPER RNNENCDEC RNNSEARCH RNNSEARCH_AUTHORS "
+    "RNNSEARCH_SUBWORDS SPANISH TRANSFORMER",
+    "store.ablations": "ADADELTA AUTHORS with_budget",
     "store.runs": "Run load",
-    "store.train": "new_translator",
+    "store.fitting": "new_translator",
     "store.lookup": "extend run",
-    "studies": "agreement analysis decoding lengths survey",
+    "studies": "agreement analysis decoding lengths",
     "studies.study": "Study run_all",
     "studies.timing": "seconds_per_update",
     "report": "diagrams plots",
-    "report.show": "show_comparison show_examples show_figure show_source "
-    "show_table show_translations",
+    "report.show": "show_comparison show_figure show_table show_translations",
     "report.heatmaps": "plot_alignments plot_attention plot_layers",
     "report.colab": "prepare",
     "commands.submission": "hand_in",
@@ -53,7 +49,3 @@ def __getattr__(name: str) -> Any:
     if name.isidentifier() and find_spec(f"helpers.{name}"):
         return import_module(f"helpers.{name}")
     raise AttributeError(f"module 'helpers' has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return __all__

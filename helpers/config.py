@@ -6,18 +6,9 @@ from dataclasses import field, fields, replace
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    ConfigDict,
-    Field,
-    GetPydanticSchema,
-    NonNegativeFloat,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    ValidationError,
-    WrapValidator,
-)
+from pydantic import ConfigDict, Field, GetPydanticSchema, ValidationError, WrapValidator
 from pydantic.dataclasses import dataclass
+from pydantic.types import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from helpers.errors import UserError
 
@@ -50,8 +41,7 @@ class SettingError(UserError, ValidationError):
         if name not in known:
             nearest = get_close_matches(name.lower(), known, n=1, cutoff=0)[0]
             return f"Unknown setting {name!r}. Did you mean {nearest!r}?"
-        takes_own = "_or_your_own" in str(Config.__annotations__[name])
-        or_own = ", or a class or function of your own" if takes_own else ""
+        or_own = ", or a part of your own" * ("_or_your_own" in str(Config.__annotations__[name]))
         return f"Cannot set {name}={fault['input']}: {fault['msg']}{or_own}."
 
 
@@ -128,35 +118,21 @@ class Config(metaclass=_WithSettingErrors):
     checkpoint_seconds: NonNegativeFloat = field(default=40.0, compare=False)
 
     def __post_init__(self) -> None:
-        if self.members:
-            self._check_ensemble()
-        if self.architecture == "transformer":
-            if self.embedding_dim % self.heads:
-                raise UserError(
-                    f"heads ({self.heads}) must divide embedding_dim ({self.embedding_dim})."
-                )
-        elif self.tie_weights and not self.model and self.maxout_dim != self.embedding_dim:
-            raise UserError(
-                f"tie_weights needs maxout_dim ({self.maxout_dim}) to equal embedding_dim "
-                f"({self.embedding_dim}). Make them equal, or turn tie_weights off."
-            )
-
-    def _check_ensemble(self) -> None:
-        if changed := [name for name in self.changes() if name != "members"]:
+        if self.members and (changed := [name for name in self.changes() if name != "members"]):
             raise UserError(f"An ensemble has no {changed[0]} of its own: set it in the members.")
         vocabularies = {(member.subwords, member.min_freq) for member in self.members}
         if len(vocabularies) > 1 or any(member.members for member in self.members):
             raise UserError("Members must be single models with the same subwords and min_freq.")
+        m, l, is_rnn = self.embedding_dim, self.maxout_dim, self.architecture != "transformer"
+        if not is_rnn and m % self.heads:
+            raise UserError(f"heads ({self.heads}) must divide embedding_dim ({m}).")
+        if is_rnn and self.tie_weights and not self.model and l != m:
+            raise UserError(f"tie_weights needs maxout_dim ({l}) to equal embedding_dim ({m}).")
 
     def changes(self, base: "Config | None" = None) -> dict[str, Any]:
         """The settings that differ from `base`'s, or from the defaults."""
-        return {
-            setting.name: value
-            for setting in fields(self)
-            if setting.compare
-            and (value := getattr(self, setting.name))
-            != getattr(base, setting.name, setting.default)
-        }
+        values = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
+        return {name: v for name, v in values.items() if v != getattr(base or Config, name)}
 
     @property
     def own_parts(self) -> dict[str, Any]:

@@ -1,8 +1,4 @@
-"""Scores of translations, always computed from text against the raw references.
-
-Course BLEU is unsmoothed corpus BLEU-4 on lower-cased spaCy tokens. sacreBLEU and chrF are
-sacrebleu's defaults, and so are cased.
-"""
+"""Scores of translations, computed from text against the raw references. See docs/results.md."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -51,21 +47,9 @@ def course_bleu(hypotheses: Sequence[str], references: References, language: str
     return interval(course_bleus(hypotheses, references, language))
 
 
-def course_bleu_gain(
-    new: Sequence[str], old: Sequence[str], references: References, language: str = "en"
-) -> Score:
-    """The interval is paired: both systems are scored on the same resamples."""
-    new_bleus, old_bleus = (course_bleus(texts, references, language) for texts in (new, old))
-    return interval(new_bleus - old_bleus)
-
-
 def sacre_bleu(hypotheses: Sequence[str], references: References) -> Score:
     rows = _rows(hypotheses, references)
     return interval(_resampled(BLEU(tokenize=_tokeniser(rows)), rows))
-
-
-def sacre_bleu_signature() -> str:
-    return str(BLEU(references=[[""]]).get_signature())
 
 
 def chrf(hypotheses: Sequence[str], references: References) -> float:
@@ -80,7 +64,7 @@ def chrf_with_interval(hypotheses: Sequence[str], references: References) -> Sco
 def course_bleus(
     hypotheses: Sequence[str], references: References, language: str = "en"
 ) -> np.ndarray:
-    """The course BLEU, then its resamples'. Every system on these references gets the same ones."""
+    """Unsmoothed BLEU-4 on `course_tokens`, then that of the same resamples for every system."""
     rows = _rows(hypotheses, references)
     if _tokeniser(rows) != "13a":  # spaCy can't find these words, so characters stand for them
         return _resampled(BLEU(lowercase=True, tokenize="char", smooth_method="none"), rows)

@@ -4,7 +4,7 @@ import math
 import random
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, field
+from dataclasses import field
 from typing import Any
 
 import torch
@@ -26,10 +26,7 @@ MAX_SKIPS = 25  # in a row; fp16's loss scale may need a dozen to settle
 
 
 def partly_forced(model: Model, source: Tensor, target: Tensor, forcing: float) -> Tensor:
-    """Logits for `target[1:]`, reading the true word with probability `forcing` and else a guess.
-
-    At each step one toss, made on the host, serves the whole batch.
-    """
+    """Logits for `target[1:]`. A step reads the true words with chance `forcing`, else guesses."""
     if forcing == 1:
         return model(source, target)
     state, token, steps = model.start(source), target[:1], []
@@ -77,27 +74,20 @@ class Progress:
 
 
 class Trainer:
-    """Call `step` until `finished`; `best_weights` then has those of `progress.best`.
-
-    Of the corpus it reads `train`, `validation` and `languages`, and never the test split.
-    """
+    """Call `step` until `finished`; `best_weights` then has those of `progress.best`."""
 
     def __init__(self, config: Config, translator: Translator, corpus: Any) -> None:
         self.config, self.translator, self.corpus = config, translator, corpus
         self.model, self.device = translator.model, translator.device
-        self.examples = [
-            example
-            for example in translator.encode(corpus.train)
-            if max(map(len, example)) - 2 <= config.max_length
-        ]
+        pairs = translator.encode(corpus.train)
+        self.examples = [pair for pair in pairs if max(map(len, pair)) - 2 <= config.max_length]
         if not self.examples:
             raise UserError(f"No training pair fits max_length={config.max_length}.")
         self.sample = random.Random(0).sample(self.examples, min(TRAIN_SAMPLE, len(self.examples)))
         self.validation = translator.encode(corpus.validation)
         self.epoch_updates = math.ceil(len(self.examples) / config.batch_size)
-        self.total_updates = config.epochs * self.epoch_updates
-        if config.max_updates:
-            self.total_updates = min(self.total_updates, config.max_updates)
+        every_epoch = config.epochs * self.epoch_updates
+        self.total_updates = min(every_epoch, config.max_updates or every_epoch)
         self.measured, self.translated = self._validations()
 
         hardware.limit_kernel_cache()
@@ -107,7 +97,7 @@ class Trainer:
         self.scaler = torch.GradScaler(self.device.type, enabled=self.precision == "fp16")
         self.progress = Progress()
         self.best_weights: dict[str, Tensor] = {}
-        self._skips = 0
+        self.skips = 0
         self._batches: list[Sequence[Example]] = []
 
     def _validations(self) -> tuple[set[int], set[int]]:
@@ -124,11 +114,9 @@ class Trainer:
     @property
     def finished(self) -> bool:
         progress, patience = self.progress, self.config.patience
-        if progress.updates >= self.total_updates:
-            return True
-        if not (patience and progress.curve):
-            return False
-        return progress.curve[-1].update - progress.best.update >= patience * self.epoch_updates
+        waited = progress.curve[-1].update - progress.best.update if progress.curve else 0
+        gave_up = patience is not None and waited >= patience * self.epoch_updates
+        return gave_up or progress.updates >= self.total_updates
 
     @property
     def rate_factor(self) -> float:
@@ -179,17 +167,15 @@ class Trainer:
             scaler.step(self.optimizer)
         scaler.update()
         model.zero_grad()
-
         self.progress.updates += 1
         self.progress.target_tokens += tokens
 
     def _is_usable(self, norm: Tensor) -> bool:
         """Whether the gradient is finite. Here, and only here, an update waits for the device."""
-        self._skips = 0 if norm.isfinite() else self._skips + 1
-        if self._skips >= MAX_SKIPS:
-            symptom = f"the loss or its gradient was not finite {MAX_SKIPS} times in a row"
-            raise self._diverged(symptom)
-        return not self._skips
+        self.skips = 0 if norm.isfinite() else self.skips + 1
+        if self.skips >= MAX_SKIPS:
+            raise self._diverged(f"the gradient was not finite {MAX_SKIPS} times in a row")
+        return not self.skips
 
     def _validate(self) -> Point:
         progress, translator = self.progress, self.translator
@@ -215,31 +201,6 @@ class Trainer:
             f"recorded. Try a learning_rate below {self.config.learning_rate:g}"
             + ("." if self.precision == "fp32" else ", or precision=fp32.")
         )
-
-    def state_dict(self) -> dict[str, Any]:
-        return {
-            "progress": asdict(self.progress),
-            "skips": self._skips,
-            "model": self.model.state_dict(),
-            "best_weights": self.best_weights,
-            "optimizer": self.optimizer.state_dict(),
-            "scaler": self.scaler.state_dict(),
-            "cpu_random": torch.get_rng_state(),
-            "cuda_random": torch.cuda.get_rng_state() if self.device.type == "cuda" else None,
-        }
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        """Go on from `state`, which may come from other hardware."""
-        self.progress = Progress(**state["progress"])
-        self._skips, self._batches = state["skips"], []
-        self.model.load_state_dict(state["model"])
-        self.best_weights = state["best_weights"]
-        self.optimizer.load_state_dict(state["optimizer"])
-        if state["scaler"]:
-            self.scaler.load_state_dict(state["scaler"])
-        torch.set_rng_state(state["cpu_random"])
-        if state["cuda_random"] is not None and self.device.type == "cuda":
-            torch.cuda.set_rng_state(state["cuda_random"])
 
 
 def plateaus(losses: Sequence[float], patience: int) -> int:

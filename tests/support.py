@@ -6,8 +6,10 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from helpers import Trainer, run
-from helpers.store.paths import NOTEBOOK
+from helpers import run
+from helpers.store import checkpoints, lookup, runs
+from helpers.store.disk import NOTEBOOK
+from helpers.store.results import _record
 from helpers.text import EOS, SOS
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -66,20 +68,31 @@ def assert_clean(path):
     assert not re.search(r"widget|\\r|site-packages", json.dumps(outputs(path)))
     assert "widgets" not in nbformat.read(path, as_version=4).metadata
     checks = re.findall(r"^(.*): (True|False)$", printed(path), re.MULTILINE)
-    assert [name for name, held in checks if held == "False"] == ["Equals nn.GRU's r * (U s)"]
+    assert [name for name, held in checks if held == "False"] == []
+
+
+def folder_of(config, corpus, runs="runs"):
+    return lookup._folder(config, corpus, Path(runs))
 
 
 def interrupt(config, corpus, at, **options):
     """As a disconnect would, with no time to save. Gives the run's folder."""
-    update = Trainer.update
+    save = checkpoints.save
 
-    def update_then_stop(trainer, batch):
-        update(trainer, batch)
+    def save_or_stop(trainer, *where):
         if trainer.progress.updates > at:
             raise KeyboardInterrupt
+        save(trainer, *where)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Trainer, "update", update_then_stop)
+        patch.setattr(checkpoints, "save", save_or_stop)
         with pytest.raises(KeyboardInterrupt):
             run(config, corpus, **options)
-    return Path("runs", config.key(corpus.digest))
+    return folder_of(config, corpus)
+
+
+def record_here(systems, results, monkeypatch):
+    """`results.record` without its processes, into a folder that stands for `results/`."""
+    monkeypatch.setattr(runs, "RESULTS", results)
+    monkeypatch.setattr(runs.stored, "__defaults__", (results,))
+    return {name: _record(name, each, results, Path("workers")) for name, each in systems.items()}

@@ -5,17 +5,32 @@ from pathlib import Path
 from subprocess import CompletedProcess
 
 import pytest
+import torch
 
 from benchmarks import joey, speed
 
 
-def test_plain_is_the_same_model_but_for_its_gates_extra_biases(quick, corpus):
+def test_plain_has_the_models_matrices_and_learns(quick, corpus):
     trainer = speed.new_trainer(replace(quick, tie_weights=False), corpus)
-    ours, plain = (
-        sum(weight.numel() for weight in model.parameters())
-        for model in (trainer.model, speed.new_plain(trainer))
+    plain = speed.new_plain(trainer)
+    ours, its = (
+        sum(weight.numel() for weight in model.parameters() if weight.dim() == 2)
+        for model in (trainer.model, plain)
     )
-    assert plain - ours == 3 * 3 * quick.hidden_dim
+    assert ours == its
+    before = [weight.clone() for weight in plain.parameters()]
+    plain.update(torch.optim.SGD(plain.parameters(), 1), trainer.examples[:8])
+    moved = zip(before, plain.parameters(), strict=True)
+    assert all(not torch.equal(old, new) for old, new in moved if old.dim() == 2)
+
+
+def test_operations_are_counted_and_views_are_not(quick, corpus):
+    x = torch.ones(4)
+    with speed.Operations() as operations:
+        (x.view(2, 2).T + 1).tanh()[0]
+    assert operations.count == 2
+    counts = speed.count_operations(quick, corpus)
+    assert counts["the_run"] == 20 * counts["an_update"] > 20 * 500
 
 
 def test_a_race_alternates_and_takes_the_median_after_a_warm_up(monkeypatch):

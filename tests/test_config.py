@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 import pytest
+import torch
 from pydantic import ValidationError
 
 from helpers import BASE, TRANSFORMER, UserError, run
-from helpers.store.results import EXPERIMENTS
-from helpers.store.settings import ignored, name_of
-from helpers.store.systems import RNNSEARCH, STEPS, SYSTEMS
+from helpers.store.ablations import LSTM, RECORDED
+from helpers.store.checks import refuse_idle_settings
+from helpers.store.systems import RNNSEARCH, SYSTEMS, name_of
 
 
 @pytest.mark.parametrize(
@@ -17,7 +18,7 @@ from helpers.store.systems import RNNSEARCH, STEPS, SYSTEMS
         ({"dropout": 1.5}, "Cannot set dropout=1.5: Input should be less than 1."),
         ({"droput": 0.1}, "Unknown setting 'droput'. Did you mean 'dropout'?"),
         ({"hidden_size": 9}, "Did you mean 'hidden_dim'?"),
-        ({"attention": "bilinear"}, "'general' or 'coverage', or a class of your own."),
+        ({"attention": "bilinear"}, "'general' or 'coverage', or a part of your own."),
         ({"subwords": 90_000_000_000}, "less than or equal to 1000000."),
         ({"hidden_dim": 1_000_000}, "less than or equal to 32768."),
         ({"dropout": float("nan")}, "Cannot set dropout=nan"),
@@ -34,7 +35,7 @@ def test_a_wrong_setting_is_one_line_and_still_pydantics_error(change, message):
 
 
 def test_too_many_parameters_are_refused_before_any_is_made(quick, corpus, tmp_path):
-    with pytest.raises(UserError, match="the limit is 500,000,000"):
+    with pytest.raises(UserError, match="more than 500,000,000"):
         run(replace(quick, hidden_dim=30_000), corpus)
     assert not list(tmp_path.iterdir())
 
@@ -43,6 +44,11 @@ def test_too_many_parameters_are_refused_before_any_is_made(quick, corpus, tmp_p
     ("base", "change"),
     [
         (BASE, {"heads": 8}),
+        (BASE, {"layers": 2}),
+        (BASE, {"plateau_patience": 3}),
+        (replace(BASE, dropout=0), {"consistency": 1}),
+        (replace(BASE, unit=LSTM), {"gates": "torch"}),
+        (replace(BASE, optimizer=torch.optim.SGD), {"weight_decay": 0.3}),
         (TRANSFORMER, {"wiring": "authors"}),
         (TRANSFORMER, {"min_freq": 5}),
         (replace(BASE, architecture="rnnencdec"), {"attention": "dot"}),
@@ -50,14 +56,18 @@ def test_too_many_parameters_are_refused_before_any_is_made(quick, corpus, tmp_p
     ],
 )
 def test_an_idle_setting_is_found(base, change):
-    assert ignored(replace(base, **change)).keys() == change.keys()
+    [name] = change
+    for against in base, None:
+        with pytest.raises(UserError, match=f"^{name}=.* has no effect with "):
+            refuse_idle_settings(replace(base, **change), against)
 
 
-def test_an_idle_setting_is_named_each_time_and_the_projects_own_have_none(quick, corpus, capsys):
-    for _ in range(2):
-        run(replace(quick, heads=8, max_updates=5), corpus)
-        assert "heads=8 has no effect with architecture=rnnsearch" in capsys.readouterr().err
-    assert not any(ignored(each.config) for each in (SYSTEMS | STEPS | EXPERIMENTS).values())
+def test_an_idle_setting_costs_no_training_and_the_projects_own_have_none(quick, corpus, tmp_path):
+    with pytest.raises(UserError, match="layers=2 has no effect with architecture=rnnsearch"):
+        run(replace(quick, layers=2), corpus)
+    assert not list(tmp_path.iterdir())
+    for system in RECORDED.values():
+        refuse_idle_settings(system.config)
 
 
 def test_a_name_follows_the_settings():

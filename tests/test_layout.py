@@ -5,12 +5,11 @@ import subprocess
 import sys
 from graphlib import TopologicalSorter
 
-from helpers.store.released import MOVED
 from support import ROOT
 
 import helpers
 
-LAYERS = ["top", "data", "store", "studies", "report", "entry"]
+LAYERS = ["top", "data", "typed", "store", "studies", "report", "commands", "entry"]
 FILES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): path
     for path in (ROOT / "helpers").rglob("*.py")
@@ -33,15 +32,33 @@ def imported(path):
 def test_imports_run_one_way_and_never_in_a_circle():
     graph = {module: set(imported(path)) for module, path in FILES.items()}
     for module, needs in graph.items():
-        assert needs <= FILES.keys(), f"{module} uses a released path"
         assert all(layer(needed) <= layer(module) for needed in needs), module
     assert list(TopologicalSorter(graph).static_order())
 
 
-def test_the_top_is_small_and_the_tests_mirror_it():
-    assert len(list(ROOT.glob("helpers/*.py"))) <= 17
-    assert all(any((ROOT / "tests" / name).glob("test_*.py")) for name in LAYERS[1:-1])
-    assert not {f"helpers.{name}" for name in MOVED} & FILES.keys()
+def test_the_package_and_its_top_keep_to_their_budgets():
+    lines = {module: len(path.read_bytes().splitlines()) for module, path in FILES.items()}
+    assert sum(count for module, count in lines.items() if module.count(".") == 1) <= 1900
+    assert sum(lines.values()) < 5000
+
+
+def test_importing_changes_nothing_in_the_process():
+    script = """
+import os, random, sys, warnings
+import matplotlib.pyplot, pandas, seaborn, spacy, torch, nbconvert, scipy.special, IPython
+
+def state():
+    settings = torch.get_num_threads(), torch.is_grad_enabled(), torch.get_rng_state().tolist()
+    imports = sys.path[:], sys.meta_path[:], sys.excepthook
+    return dict(os.environ), dict(matplotlib.rcParams), random.getstate(), settings, imports
+
+before = state()
+import helpers
+[getattr(helpers, name) for name in helpers.__all__]
+assert state() == before
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True)
+    assert not done.returncode, done.stderr
 
 
 def test_every_public_name_exists():

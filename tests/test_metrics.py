@@ -5,7 +5,7 @@ import pytest
 import sacrebleu
 from nltk.translate.bleu_score import corpus_bleu
 
-from helpers.metrics import chrf, course_bleu, course_bleu_gain, course_tokens, sacre_bleu
+from helpers.metrics import chrf, course_bleu, course_bleus, course_tokens, interval, sacre_bleu
 
 
 def noisy_copies(seed, count=60):
@@ -49,10 +49,9 @@ def test_a_gain_is_the_difference_with_a_paired_interval():
     old, references = noisy_copies(0)
     new = references[:6] + old[6:]
     before, after = course_bleu(old, references), course_bleu(new, references)
-    gain = course_bleu_gain(new, old, references)
+    gain = interval(course_bleus(new, references) - course_bleus(old, references))
     assert gain.value == pytest.approx(after.value - before.value)
     assert gain.low > 0 > after.low - before.high
-    assert course_bleu_gain(old, old, references) == (0, 0, 0)
 
 
 def test_interval_is_as_wide_as_sacrebleus():

@@ -10,12 +10,15 @@ from torch import nn
 
 from helpers import RNNSEARCH, Decoder, Encoder, build_model, run
 from helpers.batching import collate
-from helpers.building import SCORES, WIRINGS
+from helpers.building import CHOICES
+from helpers.loss import cross_entropy
 from helpers.parts import TorchUnit
-from helpers.rnnsearch import GatedUnit
-from helpers.store import probes
-from helpers.training import cross_entropy, partly_forced
+from helpers.rnnsearch import Attention, DeepOutput, GatedUnit
+from helpers.store import checks
+from helpers.store.ablations import LSTM
+from helpers.training import partly_forced
 
+WIRINGS, SCORES = ("printed", *CHOICES["wiring"]), CHOICES["attention"]
 SMALL = replace(RNNSEARCH, embedding_dim=6, hidden_dim=7, maxout_dim=6)
 SWITCHES = {
     "architecture": "rnnencdec",
@@ -35,7 +38,8 @@ def variant(**changes):
 def test_with_no_switch_the_model_is_the_papers_own_classes():
     model = variant()
     assert (type(model.encoder), type(model.decoder)) == (Encoder, Decoder)
-    assert not [part for part in model.modules() if type(part).__module__ == "helpers.parts"]
+    for part, paper in (model.decoder.attention, Attention), (model.decoder.output, DeepOutput):
+        assert type(part).forward is paper.forward
 
 
 @pytest.mark.parametrize("name", [*SWITCHES, "teacher_forcing"])
@@ -163,5 +167,17 @@ def test_only_the_new_wirings_attend_knowing_the_last_word_written(wiring):
 @pytest.mark.parametrize(("wiring", "attention"), list(product(WIRINGS, SCORES)))
 def test_each_wiring_and_score_passes_the_checks_that_your_own_part_gets(wiring, attention):
     config = replace(SMALL, wiring=wiring, attention=attention)
-    model = probes._probe(config)
-    assert [test(model, config) for test in probes.TESTS.values()] == [None] * 4
+    for test in checks._shapes, checks._model:
+        assert list(test(checks._tiny_model(config), config)) == []
+
+
+@torch.no_grad()
+def test_the_lstm_is_pytorchs():
+    unit, cell = LSTM(6, 7), nn.LSTMCell(6, 7)
+    i_f_g_o = [*range(7, 14), *range(7), *range(21, 28), *range(14, 21)]  # its order, from ours
+    cell.weight_ih.copy_(unit.W.weight[i_f_g_o])
+    cell.bias_ih.copy_(unit.W.bias[i_f_g_o])
+    cell.weight_hh.copy_(unit.U.weight[i_f_g_o])
+    cell.bias_hh.zero_()
+    e, state = torch.randn(3, 6), (torch.randn(3, 7), torch.randn(3, 7))
+    torch.testing.assert_close(unit(unit.W(e), state), cell(e, state))

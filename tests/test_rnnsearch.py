@@ -10,7 +10,7 @@ from support import random_examples
 
 from helpers import PAPER, RNNSEARCH, Config, build_model
 from helpers.batching import collate
-from helpers.building import SCORES, WIRINGS, build_optimizer
+from helpers.building import CHOICES, build_optimizer
 from helpers.rnnsearch import GatedUnit
 
 
@@ -53,8 +53,8 @@ def the_papers_equations(weights, x, y, scale, wiring, score):
         return scale * weights["decoder.E.weight"][word]
 
     def energy(s, j):
-        if score == "dot":
-            return s @ forward[j + 1] + s @ backward[j]
+        if score.endswith("dot"):
+            return (s @ forward[j + 1] + s @ backward[j]) / (1 if score == "dot" else len(s) ** 0.5)
         if score == "general":
             return s @ weights["decoder.attention.Ua.weight"] @ h[j]
         inside = affine("decoder.attention.Wa", s) + affine("decoder.attention.Ua", h[j])
@@ -86,8 +86,8 @@ def the_papers_equations(weights, x, y, scale, wiring, score):
 
 @torch.no_grad()
 @pytest.mark.parametrize("config", ["paper", "rnnsearch"], indirect=True)
-@pytest.mark.parametrize("score", SCORES)
-@pytest.mark.parametrize("wiring", WIRINGS)
+@pytest.mark.parametrize("score", CHOICES["attention"])
+@pytest.mark.parametrize("wiring", ["printed", *CHOICES["wiring"]])
 def test_float64_transcription_of_the_equations_agrees(config, wiring, score):
     torch.manual_seed(0)
     model = build_model(replace(config, wiring=wiring, attention=score), 11, 9).eval()

@@ -8,7 +8,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from helpers.batching import collate, pad
 from helpers.search import beam_search, grow
-from helpers.store.train import new_trainer
+from helpers.store.fitting import new_trainer
 from helpers.text import EOS, PAD, SOS, UNK
 
 

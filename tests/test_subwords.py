@@ -43,12 +43,3 @@ def test_a_size_is_an_upper_bound_with_the_characters_as_its_floor():
     assert len(Subwords.build(["ab ba"], 7)) == 7 < len(Subwords.build(["ab ba"], 5000)) < 20
     with pytest.raises(UserError, match="need 7"):
         Subwords.build(["ab ba"], 6)
-
-
-def test_splitting_keeps_the_text_and_makes_more_pieces_the_higher_the_chance(subwords):
-    rng, whole = random.Random(0), subwords.encode(" ".join(TEXTS))
-    splits = [subwords.split(whole, chance, rng) for chance in (0, 0.3, 1)]
-    assert {subwords.decode(ids) for ids in splits} == {" ".join(TEXTS)}
-    assert splits[0] == whole
-    assert len(whole) < len(splits[1]) < len(splits[2])
-    assert subwords.lookup_tokens(splits[2])[1:-1] == list("▁" + "▁".join(" ".join(TEXTS).split()))

@@ -1,4 +1,3 @@
-import copy
 import math
 import random
 from dataclasses import replace
@@ -11,7 +10,7 @@ from helpers import PAPER, UserError, run, training
 from helpers.batching import collate
 from helpers.data.demo import demo_sentences
 from helpers.hardware import resolve_precision
-from helpers.store.train import new_trainer, new_translator
+from helpers.store.fitting import new_trainer, new_translator
 from helpers.text import PAD, tokenize
 from helpers.training import plateaus
 
@@ -58,7 +57,7 @@ def test_curves_have_several_points_an_epoch_and_tokens_exclude_padding(quick, c
     trainer = new_trainer(quick, corpus)
     progress = fit(trainer)
     assert [point.update for point in progress.curve] == [0, 3, 5, 8, 10, 13, 15, 18, 20]
-    assert [p.update for p in progress.curve if p.greedy_bleu is not None] == [10, 20]
+    assert [p.update for p in progress.curve if p.greedy_bleu is not None] == [5, 10, 15, 20]
     words = sum(len(pair.target.split()) + 2 for pair in corpus.train)  # and "." and <eos>
     assert progress.target_tokens == 2 * words
 
@@ -191,7 +190,7 @@ def test_a_diverging_run_stops_with_advice_and_is_not_recorded(quick, corpus, tm
 def test_one_bad_batch_is_skipped_and_a_row_of_them_stops_the_run(quick, corpus, monkeypatch):
     trainer = new_trainer(replace(quick, epochs=9), corpus)
     with monkeypatch.context() as patch:
-        patch.setattr(training, "cross_entropy", lambda logits, *_: logits.sum() * math.nan)
+        patch.setattr(training, "cost", lambda logits, *_: logits.sum() * math.nan)
         trainer.step()
         assert all(weight.isfinite().all() for weight in trainer.model.parameters())
         with pytest.raises(UserError, match="25 times in a row"):
@@ -211,30 +210,14 @@ def test_attention_recovers_the_generated_alignments(demo_run):
     assert sum(hits) / len(hits) > 0.8 > 0.5 > sum(diagonal_hits) / len(hits)
 
 
-def test_subword_dropout_cuts_only_sources_and_anew_each_epoch(quick, corpus):
-    trainer = new_trainer(replace(quick, subwords=200, subword_dropout=0.2), corpus)
-    decode = trainer.translator.source.decode
-    assert trainer.examples != trainer.varied(0) == trainer.varied(0) != trainer.varied(1)
-    for (source, target), (cut, same) in zip(trainer.examples, trainer.varied(0), strict=True):
-        assert (decode(cut), same) == (decode(source), target)
-
-
-def test_an_epochs_variation_survives_a_resume(quick, corpus):
-    config = replace(quick, subwords=200, subword_dropout=0.2)
-    cut_off = new_trainer(config, corpus)
-    for _ in range(4):
-        cut_off.step()
-    state = copy.deepcopy(cut_off.state_dict())
-    last, resumed = fit(cut_off).curve[-1], new_trainer(config, corpus)
-    resumed.load_state_dict(state)
-    assert fit(resumed).curve[-1].valid_loss == last.valid_loss
-
-
-def test_subword_dropout_needs_subwords(quick):
-    with pytest.raises(UserError, match="needs subwords"):
-        replace(quick, subword_dropout=0.5)
-
-
 def test_validation_can_be_rarer_than_every_epoch(quick, corpus):
-    progress = fit(new_trainer(replace(quick, validations_per_epoch=0.5, epochs=5), corpus))
-    assert [point.epoch for point in progress.curve] == [0, 2, 4, 5]
+    progress = fit(new_trainer(replace(quick, validations_per_epoch=0.5, epochs=9), corpus))
+    assert [point.epoch for point in progress.curve] == [0, 2, 4, 6, 8, 9]
+
+
+@pytest.mark.parametrize("updates", [20, 23, 41])
+def test_a_run_shorter_than_an_epoch_has_a_curve(quick, corpus, updates):
+    config = replace(quick, batch_size=2, max_updates=updates, validations_per_epoch=1)
+    curve = fit(new_trainer(config, corpus)).curve
+    assert sum(point.greedy_bleu is not None for point in curve) == 4
+    assert curve[-1].update == updates

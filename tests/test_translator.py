@@ -5,7 +5,7 @@ import torch
 from support import never_end
 
 from helpers import UserError, translate_sentence
-from helpers.store.train import new_translator
+from helpers.store.fitting import new_translator
 from helpers.text import MAX_CHARACTERS
 
 

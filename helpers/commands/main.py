@@ -8,10 +8,10 @@ from io import TextIOWrapper
 from pathlib import Path
 
 from helpers.commands.score import score_command
-from helpers.commands.train import accept_command, measure_command, record_command, train_command
+from helpers.commands.train import measure_command, record_command, train_command
 from helpers.commands.translate import translate_command
 from helpers.errors import NoCorpusError, UserError
-from helpers.store.paths import NOTEBOOK, RESULTS, RUNS
+from helpers.store.disk import NOTEBOOK, RESULTS, RUNS
 from helpers.store.systems import SYSTEMS
 
 
@@ -74,9 +74,6 @@ def _parser() -> argparse.ArgumentParser:
 
     measure = commands.add_parser("measure", help="record what needs no training")
     measure.set_defaults(command=measure_command)
-
-    accept = commands.add_parser("accept", help="keep the recorded runs after a refactoring")
-    accept.set_defaults(command=accept_command)
 
     for command in train, record, measure:
         command.add_argument("--runs", type=Path, default=RUNS, metavar="FOLDER")

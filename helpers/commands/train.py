@@ -1,17 +1,24 @@
-"""The commands that train: train, record, measure and accept."""
+"""The commands that train: train, record and measure."""
 
 import argparse
 import json
 import sys
 from contextlib import redirect_stdout
+from dataclasses import asdict
 
 from helpers.config import with_settings
 from helpers.data.corpus import Corpus
 from helpers.data.importing import load_corpus
+from helpers.data.multi30k import load_multi30k
+from helpers.data.tatoeba import load_tatoeba
 from helpers.errors import UserError
+from helpers.store import disk
+from helpers.store.ablations import RECORDED
 from helpers.store.lookup import extend, run
-from helpers.store.results import RECORDED, accept, record
+from helpers.store.results import record
+from helpers.store.runs import measured
 from helpers.store.systems import SYSTEMS, System
+from helpers.typed.spelling import Spelling
 
 
 def train_command(args: argparse.Namespace) -> None:
@@ -49,14 +56,12 @@ def _corpus(args: argparse.Namespace) -> Corpus:
 
 
 def measure_command(args: argparse.Namespace) -> None:
-    from helpers.studies.agreement import record_measurements
+    from helpers.studies import agreement
 
-    record_measurements()
-
-
-def accept_command(args: argparse.Namespace) -> None:
-    accept()
-    print("This code computes what the recorded runs' did, and will find them.")
+    for corpus in load_multi30k(), load_tatoeba():
+        disk.write_json(measured("spellings", corpus.digest), asdict(Spelling.learn(corpus)))
+    links = agreement.links(corpus := load_multi30k(), args.runs)
+    disk.write_json(measured("bert", corpus.digest), {"links": links})
 
 
 def record_command(args: argparse.Namespace) -> None:

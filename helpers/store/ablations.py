@@ -11,20 +11,14 @@ from torch import Tensor, nn
 from helpers.config import Config, with_settings
 from helpers.data.corpus import Corpus
 from helpers.data.multi30k import load_multi30k
-from helpers.store.systems import BASE, System
+from helpers.store.systems import BASE, STEPS, SYSTEMS, System
 from helpers.text import Pair
 
 SEEDS = 3  # of a base, whose variation is the yardstick for every difference
 AUTHORS = replace(BASE, wiring="authors")
-# Appendix B.2's optimiser, with the cost and the schedule that go with it.
-ADADELTA: dict[str, Any] = {
-    "optimizer": "adadelta",
-    "learning_rate": 1,
-    "reduction": "sum",
-    "weight_decay": 0,
-    "schedule": "constant",
-    "warmup_updates": 0,
-}
+# Appendix B.2's optimiser, with the cost and the schedule that go with it: all are the defaults.
+_OPTIMISATION = "optimizer learning_rate reduction weight_decay schedule warmup_updates"
+ADADELTA = {name: getattr(Config, name) for name in _OPTIMISATION.split()}
 GROUPS = range(1, 5)  # captions to a long sentence
 # Each caption is seen once per group size, so this keeps the starter's words.
 LONG = replace(BASE, min_freq=BASE.min_freq * len(GROUPS), batch_size=96)
@@ -103,11 +97,10 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "no-maxout": {"maxout": False},
     "lstm": {"unit": LSTM},
 }
-ABLATIONS = {
-    name + f"-seed-{config.seed}" * (config.seed != BASE.seed): System(config, group="ablations")
-    for name, settings in VARIANTS.items()
-    for config in seeded(replace(BASE, **settings), SEEDS)
-} | {
-    name.lower(): System(config, load_joined, group="ablations")
-    for name, config in long_models().items()
-}
+RECORDED = STEPS | SYSTEMS  # all of `results/`, by name
+for _name, _settings in VARIANTS.items():
+    for _config in seeded(replace(BASE, **_settings), SEEDS):
+        _suffix = f"-seed-{_config.seed}" * (_config.seed != BASE.seed)
+        RECORDED[_name + _suffix] = System(_config, group="ablations")
+for _name, _config in long_models().items():
+    RECORDED[_name.lower()] = System(_config, load_joined, group="ablations")

@@ -2,6 +2,7 @@
 
 import io
 import os
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -10,7 +11,7 @@ import torch
 
 from helpers.errors import warn
 from helpers.store import disk
-from helpers.training import Trainer
+from helpers.training import Progress, Trainer
 
 DRIVE_SECONDS = 120  # the least time between checkpoints on Drive, which must upload each
 
@@ -20,7 +21,6 @@ def on_drive(folder: Path) -> bool:
 
 
 def checkpoints(folder: Path) -> list[Path]:
-    """Oldest first."""
     return sorted(folder.glob("checkpoint-*.pt"))
 
 
@@ -29,20 +29,49 @@ def spares(folder: Path) -> list[Path]:
     return sorted(folder.glob("spare-*.pt"))
 
 
-def write_checkpoint(folder: Path, update: int, content: dict[str, Any]) -> None:
+def save(trainer: Trainer, folder: Path, key: str) -> None:
     """Add a checkpoint, and keep the one before it in case this one is damaged later."""
-    buffer, path = io.BytesIO(), folder / f"checkpoint-{update:09}.pt"
-    torch.save({"format": disk.FORMAT, **content}, buffer)
+    state = {name: getattr(trainer, name).state_dict() for name in ("model", "optimizer", "scaler")}
+    state |= {
+        "progress": asdict(trainer.progress),
+        "skips": trainer.skips,
+        "best_weights": trainer.best_weights,
+        "cpu_random": torch.get_rng_state(),
+        "cuda_random": torch.cuda.get_rng_state() if trainer.device.type == "cuda" else None,
+    }
+    buffer, path = io.BytesIO(), folder / f"checkpoint-{trainer.progress.updates:09}.pt"
+    torch.save({"format": disk.FORMAT, "key": key, "trainer": state}, buffer)
     disk.write(path, buffer.getvalue())
-    earlier = [old for old in checkpoints(folder) if old < path]
-    discard(earlier[:-1])
+    discard([old for old in checkpoints(folder) if old < path][:-1])
 
 
-def read_checkpoint(path: Path) -> dict[str, Any]:
-    with ZipFile(path) as archive:
-        if damaged := archive.testzip():  # torch writes checksums, but doesn't check them
-            raise ValueError(f"wrong checksum for {damaged}")
-    return disk.without_version(torch.load(path, map_location="cpu", weights_only=True), path)
+def resume(trainer: Trainer, folder: Path, key: str) -> int:
+    """Go on from the newest whole checkpoint, of whatever hardware, and give its update."""
+    for path in sorted(folder.glob("*.pt"), key=lambda path: path.name[-12:], reverse=True):
+        try:
+            state = _read(path, key)
+        except disk.DamagedError as error:
+            warn(str(error))
+            path.replace(path.with_suffix(".damaged"))  # so that it displaces no whole one
+            continue
+        trainer.progress = Progress(**state["progress"])
+        trainer.skips, trainer.best_weights = state["skips"], state["best_weights"]
+        for name in filter(state.get, ("model", "optimizer", "scaler")):
+            getattr(trainer, name).load_state_dict(state[name])
+        torch.set_rng_state(state["cpu_random"])
+        if state["cuda_random"] is not None and trainer.device.type == "cuda":
+            torch.cuda.set_rng_state(state["cuda_random"])
+        print(f"Resuming from update {trainer.progress.updates:,}.")
+        break
+    return trainer.progress.updates
+
+
+def _read(path: Path, key: str) -> dict[str, Any]:
+    with disk.reading(path, "Passing over it."), ZipFile(path) as archive:
+        content = disk.without_version(torch.load(path, "cpu", weights_only=True), path)
+        if archive.testzip() or content["key"] != key:  # torch doesn't check its checksums
+            raise ValueError("damaged, or of another run")
+        return content["trainer"]
 
 
 def discard(paths: list[Path]) -> None:
@@ -56,25 +85,6 @@ def discard(paths: list[Path]) -> None:
 def retire(folder: Path) -> None:
     """Once the run is finished."""
     if not on_drive(folder):
-        discard(checkpoints(folder) + spares(folder))
+        discard(list(folder.glob("*.pt")))
     for path in checkpoints(folder):
         path.replace(folder / path.name.replace("checkpoint", "spare"))
-
-
-def resume(trainer: Trainer, folder: Path, key: str) -> None:
-    """Go on from the newest whole checkpoint, if there is one."""
-    saved = sorted(checkpoints(folder) + spares(folder), key=lambda path: path.name[-12:])
-    for path in reversed(saved):
-        try:
-            with disk.reading(path, "Passing over it."):
-                content = read_checkpoint(path)
-                if content["key"] != key:
-                    raise ValueError(f"a checkpoint of the run {content['key']}")
-                state = content["trainer"]
-        except disk.DamagedError as error:
-            warn(str(error))
-            path.replace(path.with_suffix(".damaged"))  # so that it displaces no whole one
-            continue
-        trainer.load_state_dict(state)
-        print(f"Resuming from update {trainer.progress.updates:,}.")
-        return

@@ -1,35 +1,28 @@
 """Refuse a configuration that would waste a training, with the reason in one sentence."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from helpers.batching import collate
 from helpers.building import build_model, build_optimizer
 from helpers.config import Config
 from helpers.errors import UserError
-from helpers.model import Model
 from helpers.store.record import labelled
 from helpers.store.systems import describe, nearest
 from helpers.text import PAD
 
 MAX_PARAMETERS = 500_000_000  # with gradients and Adam's state that is 8 GB, half of a T4
 WORDS = 12
-EXAMPLES = [
-    ([2, 4, 5, 6, 7, 8, 3], [2, 9, 8, 7, 6, 3]),
-    ([2, 10, 11, 3], [2, 4, 5, 3]),
-    ([2, 9, 4, 6, 3], [2, 11, 10, 4, 3]),
-]
+EXAMPLES = [([2, 4, 5, 6, 7, 8, 3], [2, 9, 8, 7, 6, 3]), ([2, 10, 11, 3], [2, 4, 5, 3])]
 RECURRENT = "init gates maxout readout wiring bidirectional first_state attention"
-RECURRENT += " unit encoder output decoder"
 # A part of your own takes the place of these settings.
 REPLACED = {"unit": "gates", "encoder": "bidirectional", "output": "maxout"}
 REPLACED |= {"decoder": "wiring readout", "loss": "label_smoothing", "optimizer": "weight_decay"}
+close = partial(torch.allclose, atol=1e-3)
 
 
 def refuse_idle_settings(config: Config, base: Config | None = None) -> None:
@@ -39,7 +32,7 @@ def refuse_idle_settings(config: Config, base: Config | None = None) -> None:
     is_transformer, no_attention = (config.architecture == a for a in ("transformer", "rnnencdec"))
     rules: list[tuple[Any, str, str]] = [
         (not is_transformer, architecture, "layers heads"),
-        (is_transformer, architecture, RECURRENT),
+        (is_transformer, architecture, f"{RECURRENT} unit encoder output decoder"),
         (is_transformer and config.maxout_dim != config.embedding_dim, architecture, "maxout_dim"),
         (no_attention, architecture, "bidirectional first_state"),
         (no_attention and "attention" not in own, architecture, "attention"),
@@ -63,22 +56,18 @@ def check(config: Config) -> None:
     with torch.device("meta"):  # shapes without memory
         model = build_model(replace(config, tie_weights=False, **shipped), 8000, 8000)
     if (count := sum(weight.numel() for weight in model.parameters())) > MAX_PARAMETERS:
-        raise UserError(
-            f"This model would have about {count:,} parameters, and the limit is "
-            f"{MAX_PARAMETERS:,}. Lower hidden_dim, embedding_dim, maxout_dim or layers."
-        )
-    for name, test in TESTS.items() if config.own_parts else ():
+        raise UserError(f"Lower the sizes: {count:,} parameters are more than {MAX_PARAMETERS:,}.")
+    for test in (_shapes, _model, _objective, _optimizer) if config.own_parts else ():
         try:
             with torch.random.fork_rng(devices=[]):
-                fault = test(tiny_model(config), config)
+                fault = next(test(_tiny_model(config), config), None)
         except Exception as error:  # your code can fail in any way
             fault = f"{type(error).__name__}: {' '.join(str(error).split()).rstrip('.')}"
         if fault:
-            parts = describe(labelled(config).own_parts)
-            raise UserError(f"{parts} fails the check of {name}: {fault}.")
+            raise UserError(f"{describe(labelled(config).own_parts)} fails its check: {fault}.")
 
 
-def tiny_model(config: Config) -> Model:
+def _tiny_model(config: Config) -> Any:
     """With weights that are large enough to matter, and without dropout."""
     torch.default_generator.manual_seed(0)
     if config.unit and not hasattr(config.unit(2, 2), "W"):
@@ -89,11 +78,7 @@ def tiny_model(config: Config) -> Model:
     return model
 
 
-def _close(first: Tensor, second: Tensor) -> bool:
-    return torch.allclose(first, second, atol=1e-3)
-
-
-def _shapes(model: Any, config: Config) -> str | None:
+def _shapes(model: Any, config: Config) -> Iterator[str]:
     source, target = collate(EXAMPLES)
     (S, B), T = source.shape, len(target) - 1
 
@@ -112,55 +97,43 @@ def _shapes(model: Any, config: Config) -> str | None:
             decoder.unit.register_forward_hook(partial(expect, what, [[B, config.hidden_dim]]))
     expect("the model", [[T, B, WORDS]], logits := model(source, target))
     expect("the alignment", [[B, T, S]], model.attention_maps(source, target)["alignment"])
-    return None if logits.isfinite().all() else "its logits are not finite"
+    if not logits.isfinite().all():
+        yield "its logits are not finite"
 
 
-def _padding(model: Model, _: Config) -> str | None:
-    together = model(*collate(EXAMPLES))
-    for row, example in enumerate(EXAMPLES):
-        alone = model(*collate([example]))[:, 0]
-        if not _close(together[: len(alone), row], alone):
-            return "a sentence gets other logits in a padded batch than alone, so mask the padding"
-    return None
-
-
-def _look_ahead(model: Model, _: Config) -> str | None:
+def _model(model: Any, _: Config) -> Iterator[str]:
     source, target = collate(EXAMPLES)
-    changed = torch.cat([target[:2], target[2:].roll(1, dims=1)])
-    same = _close(model(source, target)[:2], model(source, changed)[:2])
-    return None if same else "a later target word changes an earlier prediction"
-
-
-def _step_by_step(model: Model, _: Config) -> str | None:
-    source, target = collate(EXAMPLES)
-    parallel, state, rows = model(source, target), model.start(source), torch.arange(len(EXAMPLES))
-    turn = rows.roll(1)
-    for token, logits in zip(target, parallel, strict=False):
-        state, rows = model.reorder(state, turn), rows[turn]  # as a beam would
+    together, alone = model(source, target), model(*collate(EXAMPLES[1:]))
+    if not close(together[: len(alone), 1:], alone):
+        yield "a sentence gets other logits in a padded batch than alone, so mask the padding"
+    if not close(together[:2], model(source, torch.cat([target[:2], target[2:].flip(1)]))[:2]):
+        yield "it looks ahead, since a later target word changes an earlier prediction"
+    state, rows = model.start(source), torch.arange(2)
+    for token, logits in zip(target, together, strict=False):
+        state, rows = model.reorder(state, torch.tensor([1, 0])), rows.flip(0)  # as a beam would
         log_p, state = model.step(state, token[rows])
-        if not _close(log_p, logits[rows].log_softmax(-1)):
-            return "one word at a time differs from all at once, so keep its memory in the state"
-    return None
+        if not close(log_p, logits[rows].log_softmax(-1)):
+            yield "step by step differs from all at once, so keep its memory in the state"
 
 
-def _loss(_: Model, config: Config) -> str | None:
-    if not config.loss:
-        return None
-    gold = collate(EXAMPLES)[1][1:]
-    logits = torch.randn(*gold.shape, WORDS, requires_grad=True)
-    cost = config.loss(logits, gold)
-    if cost.dim() or not cost.isfinite():
-        return "it should give one finite number"
-    if torch.autograd.grad(cost, logits)[0][gold == PAD].any():
-        return "it learns from the padding, so leave out the places where gold is helpers.PAD"
-    doubled = config.loss(logits.repeat(1, 2, 1), gold.repeat(1, 2))
-    return None if doubled.abs() > 1.5 * cost.abs() else "it should be a sum over tokens, not a mean"
+def _objective(_: Any, config: Any) -> Iterator[str]:
+    for share in (0, 0.25, 0.5, 0.75, 1) if callable(config.schedule) else ():
+        if not 0 <= (factor := float(config.schedule(share))) < torch.inf:
+            yield f"at {share} it gives {factor:g}, and a factor on the rate must be 0 or more"
+    if config.loss:
+        gold = collate(EXAMPLES)[1][1:]
+        logits = torch.randn(*gold.shape, WORDS, requires_grad=True)
+        if (cost := config.loss(logits, gold)).dim() or not cost.isfinite():
+            yield "it should give one finite number"
+        if torch.autograd.grad(cost, logits)[0][gold == PAD].any():
+            yield "it learns from the padding, so leave out the places where gold is helpers.PAD"
+        if config.loss(logits.repeat(1, 2, 1), gold.repeat(1, 2)).abs() < 1.5 * cost.abs():
+            yield "it should be a sum over tokens, and not a mean"
 
 
-def _optimizer(model: Model, config: Config) -> str | None:
+def _optimizer(model: Any, config: Config) -> Iterator[str]:
     """Two updates, with and without a new optimiser that takes over after the first."""
-    twin = tiny_model(config)
-    for each in model, twin:
+    for each in model, (twin := _tiny_model(config)):
         optimizer = build_optimizer(config, each)
         for _ in range(2):
             each.zero_grad()
@@ -170,23 +143,5 @@ def _optimizer(model: Model, config: Config) -> str | None:
             if each is twin:
                 state, optimizer = optimizer.state_dict(), build_optimizer(config, twin)
                 optimizer.load_state_dict(state)
-    same = all(map(torch.allclose, model.parameters(), twin.parameters()))
-    return None if same else "it would not resume exactly, so keep its memory in `self.state`"
-
-
-def _schedule(_: Model, config: Config) -> str | None:
-    for share in (0, 0.25, 0.5, 0.75, 1) if callable(config.schedule) else ():
-        if not 0 <= (factor := float(config.schedule(share))) < math.inf:  # type: ignore[operator]
-            return f"at {share} it gives {factor:g}, and a factor on the rate must be 0 or more"
-    return None
-
-
-TESTS: dict[str, Callable[[Model, Config], str | None]] = {
-    "shapes": _shapes,
-    "padding": _padding,
-    "look-ahead": _look_ahead,
-    "step-by-step decoding": _step_by_step,
-    "the loss": _loss,
-    "the optimiser": _optimizer,
-    "the schedule": _schedule,
-}
+    if not all(map(torch.allclose, model.parameters(), twin.parameters())):
+        yield "it would not resume exactly, so keep its memory in `self.state`"

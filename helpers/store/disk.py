@@ -1,7 +1,4 @@
-"""Files that are whole or absent, and that say what is wrong when they can't be used.
-
-docs/format.md describes a run's folder.
-"""
+"""Files that are whole or absent, and that say what is wrong when they can't be used."""
 
 import json
 import os
@@ -15,7 +12,13 @@ from filelock import FileLock, Timeout
 
 from helpers.errors import UserError
 
-FORMAT = 3
+FORMAT = 3  # docs/format.md describes it
+
+PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries the notebook and the results inside the package; see pyproject.toml.
+PROJECT = PACKAGE / "project" if (PACKAGE / "project").is_dir() else PACKAGE.parent
+NOTEBOOK, RESULTS = PROJECT / "machine_translation.ipynb", PROJECT / "results"
+RUNS = Path("runs")
 
 
 class DamagedError(UserError):
@@ -25,34 +28,29 @@ class DamagedError(UserError):
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         yield
     except OSError as error:
-        raise UserError(
-            f"Cannot write {path}: {error.strerror}. What was saved before is intact, so mend "
-            "this and run again."
-        ) from error
+        advice = "What was saved before is intact, so mend this and run again."
+        raise UserError(f"Cannot write {path}: {error.strerror}. {advice}") from error
 
 
 @contextmanager
-def reading(
-    path: Path, advice: str = "Restore it, or train again with retrain=True."
-) -> Iterator[None]:
+def reading(path: Path, advice: str = "Restore it, or train with retrain=True.") -> Iterator[None]:
     """Only for parsing `path`, which can fail in any way: build no model inside."""
     try:
         yield
     except (UserError, MemoryError):
         raise
     except Exception as error:
-        cause = getattr(error, "strerror", None)
-        cause = cause or "it is truncated, damaged, or of another kind"
+        cause = getattr(error, "strerror", None) or "it is truncated, damaged, or of another kind"
         raise DamagedError(f"Cannot read {path}: {cause}. {advice}") from error
 
 
 def write(path: Path, data: bytes) -> None:
-    """Replace `path` atomically."""
+    """Replace `path` atomically, even while other processes do."""
     partial = path.with_name(f"{uuid4().hex}.tmp")
     with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("wb") as file:
                 file.write(data)
@@ -74,31 +72,20 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def without_version(content: dict[str, Any], path: Path) -> dict[str, Any]:
-    version = content.pop("format")
-    if version > FORMAT:
-        raise UserError(
-            f"Cannot read {path}: its format version is {version}, which is newer than this "
-            f"code's ({FORMAT}). Update the project to open it."
-        )
+    if (version := content.pop("format")) > FORMAT:
+        raise UserError(f"{path} has format {version}, which is newer than this code. Update it.")
     return content
 
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Make `folder` and keep other processes out. The lock dies with its process."""
-    lock = FileLock(folder / "lock", timeout=0)
-    with writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
+    with writing(folder / "lock"):
         try:
-            lock.acquire()
+            lock = FileLock(folder / "lock").acquire(timeout=0)
         except Timeout:
-            raise UserError(
-                f"Another process is already training this run: it holds {lock.lock_file}. "
-                "Wait for it, or stop it and run again."
-            ) from None
-    try:
+            raise UserError(f"Another process is already training {folder}.") from None
+    with lock:
         for left_by_a_kill in folder.glob("*.tmp"):
             left_by_a_kill.unlink()
         yield
-    finally:
-        lock.release()

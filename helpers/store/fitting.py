@@ -18,20 +18,15 @@ from helpers.batching import chunks, collate
 from helpers.building import build_model
 from helpers.config import Config
 from helpers.data.corpus import Corpus
-from helpers.errors import Interrupted, UserError
+from helpers.errors import UserError
 from helpers.metrics import by_source, course_bleu
-from helpers.store import checkpoints
-from helpers.store.record import Attended, Outputs, Record, labelled
-from helpers.store.weights import save_translator, vocabularies_checksum
+from helpers.store import checkpoints, weights
+from helpers.store.record import Outputs, Record, labelled
 from helpers.text import EOS, SOS, UNK, Pair, Subwords, Vocabulary
 from helpers.training import Progress, Trainer
 from helpers.translator import Translator, evaluating
 
-DECODINGS: dict[str, dict[str, Any]] = {
-    "greedy": {"beam": 1},
-    "beam": {},
-    "beam_with_unk": {"allow_unk": True},
-}
+DECODINGS: Any = {"greedy": {"beam": 1}, "beam": {}, "beam_with_unk": {"allow_unk": True}}
 
 
 def new_translator(config: Config, corpus: Corpus) -> Translator:
@@ -65,41 +60,34 @@ def fit(trainer: Trainer, folder: Path, key: str) -> None:
                 bar.write(str(point))
             stop = interrupted.is_set()
             if stop or trainer.finished or time.monotonic() - saved_at >= interval:
-                saved_at, content = time.monotonic(), {"key": key, "trainer": trainer.state_dict()}
-                checkpoints.write_checkpoint(folder, progress.updates, content)
+                checkpoints.save(trainer, folder, key)
+                saved_at = time.monotonic()
             if stop:
-                raise Interrupted(
-                    f"Interrupted, and saved at update {progress.updates:,} of "
-                    f"{trainer.total_updates:,}. Run the same cell or command again to go on."
-                )
+                saved = f"saved at update {progress.updates:,} of {trainer.total_updates:,}"
+                raise KeyboardInterrupt(f"Interrupted, and {saved}. Run it again to go on.")
     trainer.model.set_weights(trainer.best_weights)
 
 
 def store(
-    config: Config,
-    corpus: Corpus,
-    translator: Translator,
-    progress: Progress,
-    folder: Path,
-    bits: int,
+    config: Config, corpus: Corpus, made: Translator, progress: Progress, folder: Path, bits: int
 ) -> Record:
     """Save the weights, and make the record of what they compute on the validation split."""
-    checksum = save_translator(folder, translator, bits)
-    validation = outputs(translator, corpus.validation, "beam")
+    checksum = weights.save(folder, made, bits)
+    validation = outputs(made, corpus.validation, "beam")
     references, language = by_source(corpus.validation)[1], corpus.languages[1]
     return Record(
         config=labelled(config),
         corpus=corpus.name,
         corpus_digest=corpus.digest,
         languages=corpus.languages,
-        parameters=sum(weight.numel() for weight in translator.model.parameters()),
+        parameters=sum(weight.numel() for weight in made.model.parameters()),
         weights_sha256=checksum,
-        vocabularies_sha256=vocabularies_checksum(folder),
+        vocabularies_sha256=weights.vocabularies_checksum(folder),
         progress=progress,
         valid_bleu=course_bleu(validation.translations["beam"], references, language).value,
         validation=validation,
-        probe=probe(translator),
-        attended=attended(translator, corpus.validation),
+        probe=probe(made),
+        attended=attended(made, corpus.validation),
     )
 
 
@@ -113,8 +101,8 @@ def outputs(translator: Translator, pairs: Sequence[Pair], *decodings: str) -> O
         return Outputs(translator.loss(translator.encode(pairs)), translations)
 
 
-def attended(translator: Translator, pairs: Sequence[Pair]) -> Attended | None:
-    """<sos> and <eos> count for the peak, but not as the most attended word."""
+def attended(translator: Translator, pairs: Sequence[Pair]) -> dict[str, Any] | None:
+    """Each reference word's most attended source word, marks aside, and the mean peak weight."""
     if isinstance(translator.source, Subwords) or not all(map(all, pairs)):
         return None
     peaks, positions = [], []
@@ -125,7 +113,7 @@ def attended(translator: Translator, pairs: Sequence[Pair]) -> Attended | None:
                 alpha = padded[: len(target) - 2, : len(source)]
                 peaks.append(alpha.amax(-1))
                 positions.append(" ".join(map(str, alpha[:, 1:-1].argmax(-1).tolist())))
-    return Attended(torch.cat(peaks).mean().item(), positions)
+    return {"peak": torch.cat(peaks).mean().item(), "positions": positions}
 
 
 def probe(translator: Translator) -> float:
@@ -143,10 +131,8 @@ def enough_memory(config: Config) -> Iterator[None]:
     try:
         yield
     except torch.OutOfMemoryError:
-        raise UserError(
-            f"The GPU ran out of memory. Lower batch_size, which is {config.batch_size}, or the "
-            "model's sizes. If they have fitted before, restart the runtime and run again."
-        ) from None
+        advice = f"Lower batch_size ({config.batch_size}) or the sizes, or restart the runtime."
+        raise UserError(f"The GPU ran out of memory. {advice}") from None
 
 
 @contextmanager

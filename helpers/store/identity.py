@@ -24,6 +24,7 @@ from torch import Tensor
 from helpers.errors import UserError
 
 given: dict[str, Any] = {}  # your classes and functions by label. No code is ever stored
+_TUPLES = ("_asdict", "_field_defaults", "_fields", "_make", "_replace")  # Python writes these
 
 
 def digest(lines: Iterable[str]) -> str:
@@ -33,13 +34,16 @@ def digest(lines: Iterable[str]) -> str:
 def label(part: Any) -> str:
     """Your class or function in a record: its name, and the digest of its code."""
     name = f"{_name(part)}@{digest(Reader().whole(part))}"
+    given.pop(name, None)  # the latest comes last
     given[name] = part
     return name
 
 
-def is_current(name: str) -> bool:
-    """Whether this label's part has been given, and what it reads has not changed since."""
-    return name in given and label(given[name]) == name
+def is_latest(name: str) -> bool:
+    """Whether a label is of the code that its name stands for now."""
+    stem = name.rpartition("@")[0]
+    versions = [part for other, part in given.items() if other.rpartition("@")[0] == stem]
+    return bool(versions) and label(vars(sys.modules["__main__"]).get(stem, versions[-1])) == name
 
 
 class Reader:
@@ -56,11 +60,9 @@ class Reader:
         return self.describe(thing, {})
 
     def describe(self, thing: Any, seen: dict[int, Any]) -> Iterator[str]:
-        if isinstance(thing, ModuleType):
-            yield thing.__name__
-        elif isinstance(thing, str | bytes | int | float | None):
+        if isinstance(thing, str | bytes | int | float | None):
             yield repr(thing)
-        elif id(thing) in seen or id(thing) in self.unread:
+        elif isinstance(thing, ModuleType) or id(thing) in seen or id(thing) in self.unread:
             yield getattr(thing, "__name__", "...")
         elif isinstance(thing, type | FunctionType):
             yield from self._named(thing, seen)
@@ -109,15 +111,16 @@ class Reader:
     def _function(self, function: Any, seen: dict[int, Any]) -> Iterator[str]:
         codes = list(_nested(function.__code__))
         yield _source(function.__code__, _home(function))
-        names = sorted(set(chain(*map(_globals, codes))) & set(function.__globals__))
-        read = [function.__globals__[name] for name in names]
+        names = {x for op, x in chain(*map(_steps, codes)) if op in ("LOAD_GLOBAL", "LOAD_NAME")}
+        read = [function.__globals__[name] for name in sorted(names & function.__globals__.keys())]
         closure = [cell.cell_contents for cell in function.__closure__ or ()]
         for values in read, closure, function.__defaults__:
             yield from self._each(values, seen)
         yield from self.describe(function.__kwdefaults__, seen)
         attributes = sorted({name for code in codes for name in code.co_names})
-        for module in (value for value in read + closure if isinstance(value, ModuleType)):
-            yield from self._through(module, attributes, seen)
+        for value in read + closure:
+            if isinstance(value, ModuleType) and id(value) not in self.unread:
+                yield from self._through(value, attributes, seen)
 
     def _through(self, module: ModuleType, names: list[str], seen: dict[int, Any]) -> Iterator[str]:
         """What is read as `module.name`: all of your own module's, and patches to any other."""
@@ -132,9 +135,6 @@ class Reader:
                 yield from lines if yours or len(lines) > 1 else ()
 
 
-_TUPLES = ("_asdict", "_field_defaults", "_fields", "_make", "_replace")  # Python writes these
-
-
 def _contents(thing: Any) -> Any:
     match thing:
         case list() | tuple():
@@ -143,10 +143,8 @@ def _contents(thing: Any) -> Any:
             return list(chain(*thing.items()))
         case set() | frozenset():
             return sorted(thing, key=repr)
-        case property():
-            return [thing.fget]
-        case cached_property():
-            return [thing.func]
+        case property(fget=function) | cached_property(func=function):
+            return [function]
         case partial():
             return [thing.func, thing.args, thing.keywords]
     if hasattr(thing, "__wrapped__"):  # a static, class or cached method
@@ -154,9 +152,7 @@ def _contents(thing: Any) -> Any:
     try:
         state = thing.__reduce_ex__(4)  # all that a copy of it would be made from
     except TypeError:
-        state = type(thing).__name__
-    if isinstance(state, str):
-        return [state]
+        state = [type(thing).__name__]
     return [list(item) if isinstance(item, Iterator) else item for item in state]
 
 
@@ -191,12 +187,7 @@ def _source(code: CodeType, module: str) -> str:
     current = code if in_file is None else in_file.get((code.co_qualname, _bytecode(code)))
     if current is None and module.startswith("helpers."):
         raise UserError(f"{path.name} has been edited since Python loaded it. Restart to use it.")
-    if current is None or code.co_name == "<lambda>":
-        return _bytecode(code)
-    try:
-        return _bare(inspect.getsource(current))
-    except (OSError, SyntaxError):  # typed at a prompt
-        return _bytecode(code)
+    return _bare(current, path) if current and code.co_name != "<lambda>" else _bytecode(code)
 
 
 @cache
@@ -205,6 +196,7 @@ def _functions(path: Path, modified: int) -> dict[tuple[str, str], CodeType]:
     return {(code.co_qualname, _bytecode(code)): code for code in codes}
 
 
+@cache
 def _bytecode(code: CodeType) -> str:
     steps = (step for each in _nested(code) for step in _steps(each))
     return repr([step for step in steps if not isinstance(step[1], CodeType)])
@@ -216,10 +208,6 @@ def _steps(code: CodeType) -> list[tuple[str, Any]]:
     return [(op, sorted(map(repr, x)) if isinstance(x, frozenset) else x) for op, x in steps]
 
 
-def _globals(code: CodeType) -> list[str]:
-    return [name for operation, name in _steps(code) if operation in ("LOAD_GLOBAL", "LOAD_NAME")]
-
-
 def _nested(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
@@ -228,9 +216,12 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
 
 
 @cache
-def _bare(source: str) -> str:
+def _bare(code: CodeType, path: Path) -> str:
     """Without comments, docstrings and the annotations of arguments and results."""
-    tree = ast.parse(dedent(source))
+    try:
+        tree = ast.parse(dedent(inspect.getsource(code)))
+    except (OSError, SyntaxError):  # typed at a prompt
+        return _bytecode(code)
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef):
             node.body = node.body[ast.get_docstring(node) is not None :]

@@ -1,33 +1,25 @@
-"""Make `results/`: train runs side by side, pack them, and name the code that they are of."""
+"""Make `results/`: train runs side by side, pack them, and score the systems on the test split."""
 
 import multiprocessing
 import os
 import threading
 from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import repeat
 from pathlib import Path
 
 import torch
 
-from helpers.building import CHOICES
-from helpers.config import Config, with_settings
 from helpers.data.corpus import Corpus
-from helpers.data.demo import demo_corpus
-from helpers.errors import UserError
 from helpers.metrics import by_source, sacre_bleu
 from helpers.store import disk, fitting
-from helpers.store.ablations import ABLATIONS
 from helpers.store.lookup import combine, run
-from helpers.store.record import Excerpt, labelled
-from helpers.store.runs import RELEASED, Run, changed_since, code_of, stored
-from helpers.store.systems import BASE, STEPS, SYSTEMS, System
-from helpers.store.weights import VOCABULARIES, WEIGHTS
+from helpers.store.record import RECORD, labelled
+from helpers.store.runs import Run, changed_since, stored
+from helpers.store.systems import System
 
-RECORDED = STEPS | SYSTEMS | ABLATIONS
-TINY = {"embedding_dim": 16, "hidden_dim": 16, "maxout_dim": 16, "batch_size": 16}
-TINY |= {"max_updates": 8, "warmup_updates": 2}
+BITS = 6  # of a recorded weight. It takes a byte, and a zip packs that
 
 
 def record(systems: Mapping[str, System], results: Path, runs: Path) -> dict[str, Run]:
@@ -52,63 +44,30 @@ def _start_worker() -> None:
 
 
 def _record(name: str, system: System, results: Path, runs: Path) -> Run:
-    config, corpus = system.config, system.load_corpus()
-    current = {each.record.config: each for each in stored(results) if not each.changes}
-    if found := current.get(labelled(config)):
+    config, corpus = labelled(system.config), system.load_corpus()
+    wanted = (each for each in stored(results) if each.record.config in (config, *config.members))
+    current = {each.record.config: each for each in wanted if not each.changes}
+    members = [current[member] for member in config.members]
+    if (found := current.get(config)) and (not members or found.is_made_of(members)):
         return found
-    if config.members:
-        made = combine(config, [current[member] for member in config.members], corpus, runs)
-    else:
-        made = run(config, corpus, runs=runs, use_recorded=False)
+    made = combine(config, members, corpus, runs) if members else None
+    made = made or run(config, corpus, runs=runs, use_recorded=False)
     return publish(made, system, corpus, results / system.group / name)
 
 
 def publish(made: Run, system: System, corpus: Corpus, folder: Path) -> Run:
     """A run's copy for `results/`, scored as it is stored there."""
     kept, translator = made.record, made.translator
-    for stale in folder / VOCABULARIES, folder / WEIGHTS:
-        stale.unlink(missing_ok=True)
-    if system.bits:
-        kept = fitting.store(kept.config, corpus, translator, kept.progress, folder, system.bits)
+    if system.with_weights:
+        kept = fitting.store(kept.config, corpus, translator, kept.progress, folder, BITS)
     if not system.group:
         test = fitting.outputs(translator, corpus.test, *fitting.DECODINGS)
-        splits = (kept.validation, corpus.validation), (test, corpus.test)
-        scores = (sacre_bleu(ours.translations["beam"], by_source(p)[1]) for ours, p in splits)
-        kept = replace(kept, test=test, excerpt=Excerpt(*scores))
+        splits = {"valid": (kept.validation, corpus.validation), "test": (test, corpus.test)}
+        excerpt = {
+            f"{name}_sacre_bleu": sacre_bleu(outputs.translations["beam"], by_source(pairs)[1])
+            for name, (outputs, pairs) in splits.items()
+        }
+        kept = replace(kept, test=test, excerpt=excerpt)
     kept = replace(kept, code=made.record.code if changed_since(None, kept.config) else None)
-    kept.save(folder)
+    disk.write_json(folder / RECORD, asdict(kept))
     return Run(folder, kept, made.trained_now)
-
-
-def accept() -> None:
-    """After a refactoring: name this code as the recorded runs', if it computes what theirs did."""
-    choices = {
-        f"{setting}={value}": replace(BASE, **{setting: value})
-        for setting, values in CHOICES.items()
-        for value in values
-    }
-    systems = {name: system.config for name, system in (STEPS | SYSTEMS).items()}
-    configs = {name: config for name, config in (choices | systems).items() if not config.members}
-    before, now = disk.read_json(RELEASED)["golden"], golden_runs(configs)
-    differing = [name for name in now if abs(now[name] - before.get(name, now[name])) > 1e-4]
-    for name, system in (STEPS | SYSTEMS).items():
-        for found in stored(RELEASED.parent / system.group / name) if system.bits else ():
-            differing += [name] * (not found.gives_its_outputs(system.load_corpus()))
-    if differing:
-        raise UserError(
-            f"This code computes something else for {', '.join(differing)}, so the recorded runs "
-            "are not of it. Undo the change, or train them again with `record`."
-        )
-    code = {name: mark for config in configs.values() for name, mark in code_of(config).items()}
-    disk.write_json(RELEASED, {"code": dict(sorted(code.items())), "golden": now})
-
-
-def golden_runs(configs: Mapping[str, Config]) -> dict[str, float]:
-    """The validation loss of each after a few updates, at a tiny size, on a generated corpus."""
-    corpus, losses = demo_corpus(train=64, held_out=16), {}
-    for name, config in configs.items():
-        trainer = fitting.new_trainer(with_settings(config, TINY | {"precision": "fp32"}), corpus)
-        while not trainer.finished:
-            trainer.step()
-        losses[name] = round(trainer.progress.curve[-1].valid_loss, 6)
-    return losses

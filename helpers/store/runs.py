@@ -14,11 +14,10 @@ from helpers.config import Config
 from helpers.data.corpus import Corpus
 from helpers.errors import UserError, warn
 from helpers.model import Ensemble
-from helpers.store import disk, fitting, identity
-from helpers.store.paths import MEASUREMENTS, RESULTS
+from helpers.store import checkpoints, disk, fitting, identity, weights
+from helpers.store.disk import RESULTS
 from helpers.store.record import RECORD, Outputs, Record, labelled, read_record, with_parts
 from helpers.store.systems import name_of
-from helpers.store.weights import WEIGHTS, checksum, pack, read_vocabularies, read_weights
 from helpers.translator import Translator
 from helpers.typed.spelling import Spelling
 from helpers.typed.typist import Typist
@@ -31,24 +30,23 @@ def code_of(config: Config) -> dict[str, str]:
     """A digest of each of the project's definitions that a run of `config` goes through."""
     if config.members:
         return {name: mark for each in config.members for name, mark in code_of(each).items()}
+    plumbing = Config, CHOICES, UserError, Record, labelled, disk, checkpoints, fitting.progress_bar
     machine = hardware.default_device, hardware.resolve_precision, hardware.describe
-    reader = identity.Reader(unread=[Config, CHOICES, UserError, labelled, disk.write, *machine])
-    marks = {"Config's defaults": identity.digest([repr(Config())])}
+    reader = identity.Reader(unread=[*plumbing, *machine])
     recurrent = not (config.model or config.architecture == "transformer")
+    marks = {"Config's defaults": identity.digest([repr(Config())])}
     for setting in CHOICES if recurrent else ("architecture", "optimizer", "schedule"):
         if part := CHOICES[setting].get(value := getattr(config, setting)):
             marks[f"{setting}={value}"] = identity.digest(reader.describe(part, {}))
-    own = filter(None, map(identity.given.get, labelled(config).own_parts.values()))
-    for part in own:
-        list(reader.whole(part))  # it is in the key, but what it uses of the project's is not
-    marks["store"] = identity.digest(reader.describe([fitting.new_trainer, fitting.store], {}))
+    own = map(identity.given.get, labelled(config).own_parts.values())
+    list(reader.describe([fitting.new_trainer, fitting.fit, fitting.store, *own], {}))
     return dict(sorted((marks | reader.marks).items()))
 
 
 def changed_since(code: dict[str, str] | None, config: Config) -> list[str]:
     """The definitions that are not as they were in `code`, or else as they were released."""
-    code, now = code or disk.read_json(RELEASED)["code"], code_of(config)
-    changed = [name for name, mark in now.items() if code.get(name) != mark]
+    code = code or disk.read_json(RELEASED)
+    changed = [name for name, mark in code_of(config).items() if code.get(name) != mark]
     return [name for name in changed if name in code] or changed  # edits, before what they added
 
 
@@ -69,16 +67,11 @@ class Run:
     @property
     def is_recorded(self) -> bool:
         """Whether the project shipped it. If not, it is yours."""
-        return self.folder.resolve().is_relative_to(RESULTS.resolve())
+        return self.folder.resolve().is_relative_to(RESULTS)
 
     @property
     def has_weights(self) -> bool:
-        return (self.folder / WEIGHTS).exists()
-
-    @property
-    def id(self) -> str:
-        """Names these very weights: two runs of one configuration share a key, but not an id."""
-        return f"{self.record.key}-{self.record.weights_sha256[:8]}"
+        return (self.folder / weights.WEIGHTS).exists()
 
     @property
     def origin(self) -> str:
@@ -102,11 +95,10 @@ class Run:
         return " (diverged)" * self.record.progress.diverged + " (other code)" * bool(self.changes)
 
     def with_warnings(self) -> Self:
-        start = f"Warning: the run {self.folder.name}"
         if self.record.progress.diverged:
-            warn(f"{start} diverged: its loss ended no lower than it began. Lower learning_rate.")
+            warn(f"The run {self.folder.name} diverged: its loss never fell. Lower learning_rate.")
         if changes := self.changes:
-            warn(f"{start} is of other code. Changed since: {', '.join(changes)}.")
+            warn(f"The run {self.folder.name} is of other code. Changed: {', '.join(changes)}.")
         return self
 
     @cached_property
@@ -114,15 +106,14 @@ class Run:
         """The saved weights, in a float32 model on the best device."""
         if not self.has_weights:
             return self._from_members()
-        weights = read_weights(self.folder, self.record.weights_sha256)
-        source, target = read_vocabularies(self.folder, self.record.vocabularies_sha256)
+        saved, source, target = weights.read(self.folder, self.record)
         with torch.random.fork_rng(devices=[]):
             model = build_model(with_parts(self.record.config), len(source), len(target))
-        shapes = [{k: v.shape for k, v in w.items()} for w in (weights, model.stored_tensors())]
+        translator = Translator(model.to(hardware.default_device()).eval(), source, target)
+        shapes = [{k: v.shape for k, v in w.items()} for w in (saved, model.stored_tensors())]
         if shapes[0] == shapes[1]:
-            model.set_weights(weights)
-            translator = Translator(model.to(hardware.default_device()).eval(), source, target)
-            if self.record.probe is None or abs(fitting.probe(translator) - self.record.probe) < 0.01:
+            model.set_weights(saved)
+            if not self.record.probe or abs(fitting.probe(translator) - self.record.probe) < 0.01:
                 return translator
         raise UserError(
             f"The weights in {self.folder} are whole, but the model's code has changed since "
@@ -131,25 +122,23 @@ class Run:
 
     def _from_members(self) -> Translator:
         """A recorded ensemble has no weights of its own, so that none are stored twice."""
-        if not self.record.config.members:
-            raise UserError(
-                f"There is no {self.folder / WEIGHTS}: this run is stored without weights. Train "
-                "it again (retrain=True, or train --retrain), and use the new run."
-            )
         beside = {run.record.config: run for run in stored(self.folder.parent) if run.has_weights}
         members = [beside[each] for each in self.record.config.members if each in beside]
-        if not self.is_made_of(members):
-            raise UserError(f"{self.folder} needs its members' folders beside it, unchanged.")
-        return as_one(members)
+        if members and self.is_made_of(members):
+            return as_one(members)
+        raise UserError(
+            f"{self.folder} is stored without weights, or without its members'. Train it again "
+            "(retrain=True, or train --retrain), and use the new run."
+        )
 
     def is_made_of(self, members: Sequence["Run"]) -> bool:
-        weights = as_one(members).model.half_weights() if members else {}
-        return checksum(pack(weights)) == self.record.weights_sha256
+        packed = weights.pack(as_one(members).model.half_weights())
+        return weights.checksum(packed) == self.record.weights_sha256
 
     @cached_property
     def typist(self) -> Typist:
         """`translator`, for text as people type it."""
-        for path in self.folder / SPELLINGS, shared_spellings(self.record.corpus_digest):
+        for path in self.folder / SPELLINGS, measured("spellings", self.record.corpus_digest):
             if path.exists():
                 return Typist(self.translator, Spelling(**disk.read_json(path)))
         return Typist(self.translator, Spelling.from_vocabulary(self.translator.source))
@@ -163,24 +152,17 @@ class Run:
         self.check_corpus(corpus)
         return self.record.test or fitting.outputs(self.translator, corpus.test, *fitting.DECODINGS)
 
-    def gives_its_outputs(self, corpus: Corpus) -> bool:
-        """Whether its weights still do on validation what its record says, but for rounding."""
-        then = self.record.validation
-        now = fitting.outputs(self.translator, corpus.validation, "beam")
-        same = list(map(str.__eq__, now.translations["beam"], then.translations["beam"]))
-        return abs(now.loss - then.loss) < 1e-4 and sum(same) >= 0.99 * len(same)
-
 
 def as_one(members: Sequence[Run]) -> Translator:
     translators = [member.translator for member in members]
-    for side in zip(*((each.source, each.target) for each in translators), strict=True):
-        if len({tuple(words.lookup_tokens(range(len(words)))) for words in side}) > 1:
-            raise UserError("The members' vocabularies differ. Train them again with retrain=True.")
+    if len({weights.vocabularies_checksum(member.folder) for member in members}) > 1:
+        raise UserError("The members' vocabularies differ. Train them again with retrain=True.")
     return replace(translators[0], model=Ensemble(*(each.model for each in translators)))
 
 
-def shared_spellings(corpus_digest: str) -> Path:
-    return MEASUREMENTS / f"spellings-{corpus_digest[:12]}.json"
+def measured(kind: str, corpus_digest: str, root: Path = RESULTS) -> Path:
+    """The file of something that is known of a corpus, whatever the model."""
+    return root / "measurements" / f"{kind}-{corpus_digest[:12]}.json"
 
 
 def stored(root: Path = RESULTS) -> list[Run]:
@@ -196,18 +178,15 @@ def stored(root: Path = RESULTS) -> list[Run]:
 
 def load(model: str | Path, *parts: Any) -> Run:
     """A recorded run by its name, or any finished run by its folder, with its own `parts`."""
-    for part in parts:
-        identity.label(part)
     names = {path.parent.name: path.parent for path in sorted(RESULTS.glob(f"*/{RECORD}"))}
-    folder = names.get(str(model), Path(model))
-    if not (folder / RECORD).exists():
+    if not ((folder := names.get(str(model), Path(model))) / RECORD).exists():
         raise UserError(
             f"Unknown model {str(model)!r}: give a recorded one ({', '.join(names)}), or the "
             f"folder of a finished run, which holds {RECORD}."
         )
     record = read_record(folder)
+    now = {label.rpartition("@")[0]: label for label in map(identity.label, parts)}
     if record.code is None:  # format 2 may have labelled the same class otherwise
-        now = {label.rpartition("@")[0]: label for label in map(identity.label, parts)}
         own = record.config.own_parts.items()
         labels = {name: now.get(label.rpartition("@")[0], label) for name, label in own}
         record = replace(record, config=replace(record.config, **labels))

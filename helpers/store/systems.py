@@ -10,128 +10,62 @@ from helpers.data.corpus import Corpus
 from helpers.data.multi30k import load_multi30k
 from helpers.data.tatoeba import load_tatoeba
 
+
+def sizes(m: int, n: int, l: int) -> dict[str, Any]:
+    return {"embedding_dim": m, "hidden_dim": n, "maxout_dim": l}
+
+
+def adamw(rate: float, warmup: int, decay: float = 0.05) -> dict[str, Any]:
+    """The rate rises for `warmup` updates, and then falls to zero."""
+    optimizer = {"optimizer": "adamw", "learning_rate": rate, "weight_decay": decay}
+    return optimizer | {"schedule": "linear", "warmup_updates": warmup}
+
+
 # Appendix B to the letter, at about a quarter of the paper's widths.
-PAPER = Config(embedding_dim=160, hidden_dim=256, maxout_dim=128, patience=5)
-
-# The same equations under a modern recipe.
-RNNSEARCH = Config(
-    batch_size=96,
-    sort_pool=100,
-    reshuffle=True,
-    embedding_dim=256,
-    hidden_dim=256,
-    maxout_dim=256,
-    init="modern",
-    dropout=0.3,
-    tie_weights=True,
-    reduction="mean",
-    label_smoothing=0.1,
-    optimizer="adamw",
-    learning_rate=0.002,
-    weight_decay=0.05,
-    schedule="linear",
-    warmup_updates=200,
-    epochs=16,
-)
-
-RNNENCDEC = replace(RNNSEARCH, architecture="rnnencdec")
-
-# The base of the ablations: few and large updates, since a GPU takes as long over a small one.
-# Updates end it, and not epochs, whatever the batch size.
-BASE = replace(
-    RNNSEARCH,
-    batch_size=160,
-    embedding_dim=128,
-    maxout_dim=128,
-    dropout=0.2,
-    learning_rate=0.008,
-    weight_decay=0.1,
-    warmup_updates=100,
-    max_updates=1000,
-    epochs=100,
-    validations_per_epoch=1,
-)
-
-# Wired as the authors' code is. Narrower embeddings keep its stored weights small.
-RNNSEARCH_AUTHORS = replace(
-    RNNSEARCH,
-    wiring="authors",
-    embedding_dim=128,
-    maxout_dim=128,
-    dropout=0.25,
-    learning_rate=0.003,
-    epochs=20,
-)
+PAPER = Config(**sizes(160, 256, 128), patience=5)
 
 # The recipe of the popular tutorials, at its own sizes. Batches are sorted, for speed.
-COMMON = Config(
-    batch_size=128,
-    sort_pool=100,
-    reshuffle=True,
-    embedding_dim=256,
-    hidden_dim=512,
-    maxout_dim=256,
-    init="torch",
-    dropout=0.5,
-    gates="torch",
-    first_state="both",
-    reduction="mean",
-    teacher_forcing=0.5,
-    optimizer="adam",
-    learning_rate=0.001,
-    schedule="plateau",
-    epochs=20,
-    patience=5,
-    validations_per_epoch=1,
+_SHUFFLED = Config(sort_pool=100, reshuffle=True, reduction="mean")
+_GRU = replace(_SHUFFLED, **sizes(256, 512, 256), init="torch", gates="torch", first_state="both")
+_ADAM = replace(_GRU, optimizer="adam", learning_rate=0.001, schedule="plateau", batch_size=128)
+COMMON = replace(
+    _ADAM, dropout=0.5, teacher_forcing=0.5, epochs=20, patience=5, validations_per_epoch=1
 )
 
-TRANSFORMER = replace(
-    RNNSEARCH,
-    architecture="transformer",
-    subwords=5000,
-    max_length=100,
-    hidden_dim=512,
-    dropout=0.3,
-    warmup_updates=500,
-    epochs=28,
-)
-
-# RNNsearch on the Transformer's vocabulary, to tell architecture from vocabulary.
+# The paper's equations under a modern recipe, and the models that it is compared with.
+_MODERN = replace(_SHUFFLED, **sizes(256, 256, 256), init="modern", tie_weights=True, dropout=0.3)
+RNNSEARCH = replace(_MODERN, **adamw(0.002, 200), label_smoothing=0.1, batch_size=96, epochs=16)
+RNNENCDEC = replace(RNNSEARCH, architecture="rnnencdec")
+_NARROW = replace(RNNSEARCH, **sizes(128, 256, 128))
+RNNSEARCH_AUTHORS = replace(_NARROW, wiring="authors", dropout=0.25, learning_rate=0.003, epochs=20)
 RNNSEARCH_SUBWORDS = replace(RNNSEARCH, subwords=5000, max_length=100)
+TRANSFORMER = replace(
+    RNNSEARCH_SUBWORDS, architecture="transformer", hidden_dim=512, warmup_updates=500, epochs=28
+)
+SPANISH = replace(TRANSFORMER, batch_size=192, dropout=0.1, epochs=12)
 
 # A consistency loss regularises in place of some of the dropout.
-RNNSEARCH_CONSISTENT = replace(RNNSEARCH_SUBWORDS, dropout=0.2, consistency=1.5)
+_CONSISTENT: dict[str, Any] = {"dropout": 0.2, "consistency": 1.5}
+RNNSEARCH_CONSISTENT = replace(RNNSEARCH_SUBWORDS, **_CONSISTENT)
 COMPACT = replace(
-    TRANSFORMER,
-    embedding_dim=160,
-    hidden_dim=384,
-    dropout=0.2,
-    consistency=1.5,
-    learning_rate=0.003,
-    epochs=40,
+    TRANSFORMER, **_CONSISTENT, embedding_dim=160, hidden_dim=384, learning_rate=0.003, epochs=40
 )
 BEST = Config(members=(RNNSEARCH_CONSISTENT, TRANSFORMER, COMPACT))
 
-SPANISH = replace(TRANSFORMER, batch_size=192, dropout=0.1, epochs=12)
+# The base of the ablations has few and large updates, since a GPU takes as long over small ones.
+_BRIEF = replace(_NARROW, max_updates=1000, epochs=100, validations_per_epoch=1)
+BASE = replace(_BRIEF, **adamw(0.008, 100, decay=0.1), batch_size=160, dropout=0.2)
 
 # For the generated corpus of the demo.
 DEMO = replace(
-    RNNSEARCH,
-    embedding_dim=48,
-    hidden_dim=48,
-    maxout_dim=48,
-    dropout=0.1,
-    batch_size=32,
-    learning_rate=0.01,
-    warmup_updates=50,
-    epochs=4,
+    RNNSEARCH, **sizes(48, 48, 48), **adamw(0.01, 50), dropout=0.1, batch_size=32, epochs=4
 )
 
 
 class System(NamedTuple):
     config: Config
     load_corpus: Callable[[], Corpus] = load_multi30k
-    bits: int = 0  # of each weight in `results/`; with 0, none are kept
+    with_weights: bool = False  # in `results/`
     group: str = ""  # a folder in `results/`. Its runs are never scored on the test split
 
 
@@ -139,15 +73,15 @@ SYSTEMS = {
     "paper": System(PAPER),
     "common": System(COMMON),
     "rnnencdec": System(RNNENCDEC),
-    "rnnsearch": System(RNNSEARCH, bits=7),
-    "rnnsearch-authors": System(RNNSEARCH_AUTHORS, bits=7),
+    "rnnsearch": System(RNNSEARCH, with_weights=True),
+    "rnnsearch-authors": System(RNNSEARCH_AUTHORS, with_weights=True),
     "rnnsearch-subwords": System(RNNSEARCH_SUBWORDS),
-    "transformer": System(TRANSFORMER, bits=7),
-    "compact": System(COMPACT, bits=7),
+    "transformer": System(TRANSFORMER, with_weights=True),
+    "compact": System(COMPACT, with_weights=True),
     "best": System(BEST),
-    "spanish": System(SPANISH, load_tatoeba, bits=7),
+    "spanish": System(SPANISH, load_tatoeba, with_weights=True),
 }
-STEPS = {"rnnsearch-consistent": System(RNNSEARCH_CONSISTENT, bits=7, group="steps")}
+STEPS = {"rnnsearch-consistent": System(RNNSEARCH_CONSISTENT, with_weights=True, group="steps")}
 
 
 def nearest(config: Config) -> tuple[str, Config]:
@@ -156,21 +90,18 @@ def nearest(config: Config) -> tuple[str, Config]:
     return min(named.items(), key=lambda item: len(config.changes(item[1])))
 
 
-def describe(changes: Mapping[str, Any]) -> str:
+def describe(changes: Mapping[str, Any], most: int = 6) -> str:
     """Settings as one would type them. A part of your own has the start of its digest."""
-    typed = ", ".join(f"{name}={value}" for name, value in changes.items())
-    return re.sub(r"(@[0-9a-f]{4})[0-9a-f]{6}", r"\1", typed)
+    typed = [re.sub(r"(@\w{4})\w{6}$", r"\1", f"{name}={value}") for name, value in changes.items()]
+    shown = sorted(typed, key=lambda setting: "@" not in setting)[:most]
+    return ", ".join(shown) + f" and {len(typed) - most} more" * (len(typed) > most)
 
 
 def name_of(config: Config) -> str:
     """The nearest system, and how `config` differs from it."""
     name, system = nearest(config)
-    changes = config.changes(system)
-    if "members" in changes:
+    if "members" in (changes := config.changes(system)):
         return f"an ensemble of {len(config.members)}"
-    if changes.pop("parent", None):
+    if config.parent:
         return f"{name}, extended"
-    if len(changes) > 3:
-        own = f" ({describe(config.own_parts)})" if config.own_parts else ""
-        return f"{name} with {len(changes)} changes{own}"
-    return f"{name} with {describe(changes)}" if changes else name
+    return f"{name} with {describe(changes, most=3)}" if changes else name

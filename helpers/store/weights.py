@@ -3,14 +3,15 @@
 import hashlib
 import json
 from base64 import b64decode, b64encode
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 import torch
 from torch import Tensor
 
 from helpers.store import disk
+from helpers.store.record import Record
 from helpers.text import Subwords, Vocabulary
 from helpers.translator import Translator
 
@@ -47,7 +48,7 @@ def vocabularies_checksum(folder: Path) -> str:
     return checksum(json.dumps(disk.read_json(folder / VOCABULARIES)).encode())
 
 
-def save_translator(folder: Path, translator: Translator, bits: int = 16) -> str:
+def save(folder: Path, translator: Translator, bits: int = 16) -> str:
     """Store the vocabularies and weights, round the model to them, and give their checksum."""
     stored: dict[str, object] = {}
     for side, vocabulary in ("source", translator.source), ("target", translator.target):
@@ -62,18 +63,15 @@ def save_translator(folder: Path, translator: Translator, bits: int = 16) -> str
     return checksum(data)
 
 
-def read_weights(folder: Path, expected: str) -> dict[str, Tensor]:
+def read(folder: Path, record: Record) -> tuple[dict[str, Tensor], Any, Any]:
+    """The weights and both vocabularies, once their checksums are the record's."""
     with disk.reading(folder / WEIGHTS):
-        if checksum(data := (folder / WEIGHTS).read_bytes()) != expected:
+        if checksum(data := (folder / WEIGHTS).read_bytes()) != record.weights_sha256:
             raise ValueError("not the recorded checksum")
-        return unpack(data)
-
-
-def read_vocabularies(folder: Path, expected: str | None) -> Sequence[Vocabulary | Subwords]:
     with disk.reading(folder / VOCABULARIES):
-        if expected and vocabularies_checksum(folder) != expected:
+        if record.vocabularies_sha256 not in (None, vocabularies_checksum(folder)):
             raise ValueError("not the recorded checksum")
         stored = disk.read_json(folder / VOCABULARIES)
         if "subwords" in stored:
-            return [Subwords(b64decode(stored["subwords"]))] * 2
-        return [Vocabulary(**stored[side]) for side in ("source", "target")]
+            return unpack(data), (pieces := Subwords(b64decode(stored["subwords"]))), pieces
+        return unpack(data), Vocabulary(**stored["source"]), Vocabulary(**stored["target"])

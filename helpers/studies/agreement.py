@@ -1,138 +1,74 @@
-"""Is attention alignment? Its agreement with an automatic word aligner, on the validation split."""
+"""Is attention alignment? Its agreement on validation with BERT's links, which are model-labelled."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 import torch
+from torch.nn import functional as F
 
-from helpers.batching import Example, chunks, collate
 from helpers.data.corpus import Corpus
 from helpers.errors import UserError
-from helpers.metrics import RESAMPLES, Score, interval
-from helpers.store.measured import remembered
-from helpers.store.paths import RUNS
-from helpers.store.runs import Run
-from helpers.studies.aligners import Links, bert_links, ibm_links
-from helpers.text import tokenize
-from helpers.translator import Alignment, Translator
+from helpers.store import disk, fitting
+from helpers.store.disk import RUNS
+from helpers.store.runs import Run, measured
+from helpers.text import cased_tokens
 
-ITERATIONS = 5
-
-
-def diagonal(sources: int, targets: int) -> list[int]:
-    """For each target word, the source word that is as far through its sentence."""
-    return [(2 * i + 1) * sources // (2 * targets) for i in range(targets)]
-
-
-@torch.inference_mode()
-def _maps(translator: Translator, examples: Sequence[Example]) -> Iterator[torch.Tensor]:
-    """Each pair's attention, given the true prefix: a row per target word, all the columns."""
-    for batch in chunks(examples, 64):
-        maps = translator.model.eval().attention_maps(*collate(batch, translator.device))
-        for (x, y), alpha in zip(batch, maps["alignment"].cpu(), strict=True):
-            yield alpha[: len(y) - 2, : len(x)]
-
-
-def most_attended(translator: Translator, examples: Sequence[Example]) -> list[list[int]]:
-    """For each target word, the position of its most attended source word. Marks don't count."""
-    return [alpha[:, 1:-1].argmax(-1).tolist() for alpha in _maps(translator, examples)]
-
-
-def attended(run: Run, corpus: Corpus, runs: str | Path = RUNS) -> tuple[list[list[int]], float]:
-    """`most_attended` on validation, and the mean of each word's largest weight.
-
-    Both are stored, so they outlive the weights.
-    """
-    run.check_corpus(corpus)
-    if run.record.config.subwords or any(each.subwords for each in run.record.config.members):
-        raise UserError("The aligner links words, so this needs a model without subwords.")
-
-    def measure() -> dict[str, Any]:
-        examples = run.translator.encode(corpus.validation)
-        peaks = torch.cat([alpha.amax(-1) for alpha in _maps(run.translator, examples)])
-        positions = [" ".join(map(str, row)) for row in most_attended(run.translator, examples)]
-        return {"peak": peaks.mean().item(), "positions": positions}
-
-    kept, _ = remembered(f"attention-{run.id}", Path(runs), measure, wait="seconds")
-    return [list(map(int, row.split())) for row in kept["positions"]], kept["peak"]
-
-
-def _linked_words(links: Links, positions: list[list[int]], corpus: Corpus) -> pd.DataFrame:
-    """A row per reference word: the source position by the aligner, attention and the diagonal."""
-    lengths = (len(tokenize(source, corpus.languages[0])) for source, _ in corpus.validation)
-    rows = [
-        (sentence, *word)
-        for sentence, (linked, ours, length) in enumerate(
-            zip(links, positions, lengths, strict=True)
-        )
-        for word in zip(linked, ours, diagonal(length, len(ours)), strict=True)
-    ]
-    words = pd.DataFrame(rows, columns=["sentence", "aligner", "attention", "diagonal"]).dropna()
-    return words.assign(far=abs(words.aligner - words.diagonal) >= 2)
-
-
-def _share(words: pd.DataFrame, guess: str) -> Score:
-    """Sentences are resampled, since the words of one are not independent."""
-    hits = words[guess] == words.aligner
-    counts = hits.groupby(words.sentence).agg(["sum", "size"]).to_numpy()
-    resampled = np.random.default_rng(0).choice(counts, (RESAMPLES, len(counts)))
-    agreed, total = np.concatenate([counts[None], resampled]).sum(axis=1).T
-    return interval(100 * agreed / total)
-
-
-def measures(run: Run, corpus: Corpus, runs: str | Path = RUNS) -> dict[str, float]:
-    """A run's mean peak weight, and its agreement with the stronger aligner."""
-    positions, peak = attended(run, corpus, runs)
-    words = _linked_words(bert_links(corpus, runs), positions, corpus)
-    hits = 100 * (words.attention == words.aligner)
-    return {
-        "peak weight": peak,
-        "agrees, %": hits.mean(),
-        "off the diagonal, %": hits[words.far].mean(),
-    }
+BERT, LAYER = "google-bert/bert-base-multilingual-cased", 8
 
 
 def compare(systems: Mapping[str, Run], corpus: Corpus, runs: str | Path = RUNS) -> pd.DataFrame:
-    """`measures` with intervals, below a row for simply following the diagonal."""
-    rows = {}
-    for name, run in systems.items():
-        positions, peak = attended(run, corpus, runs)
-        words = _linked_words(bert_links(corpus, runs), positions, corpus)
-        for row, guess, weight in ("The diagonal", "diagonal", ""), (name, "attention", peak):
-            rows[row] = row, weight, _share(words, guess), _share(words[words.far], guess)
-    links = f"agrees, % of {len(words):,} links", f"% of the {words.far.sum():,} off the diagonal"
-    return pd.DataFrame(rows.values(), columns=["system", "peak weight", *links])
+    return pd.DataFrame({"system": k} | measures(run, corpus, runs) for k, run in systems.items())
 
 
-def agreement(
-    run: Run, corpus: Corpus, iterations: int = ITERATIONS, runs: str | Path = RUNS
-) -> pd.DataFrame:
-    """The same against IBM Model 2, which is weaker, but needs no pretrained model."""
-    positions, _ = attended(run, corpus, runs)
-    words = _linked_words(ibm_links(corpus, iterations, runs), positions, corpus)
-    subsets = {
-        "All that IBM Model 2 links": words,
-        "Linked two or more places off the diagonal": words[words.far],
+def measures(run: Run, corpus: Corpus, runs: str | Path = RUNS) -> dict[str, float]:
+    """How often a word attends most to its linked word, and how often the diagonal leads there."""
+    run.check_corpus(corpus)
+    attended = run.record.attended or fitting.attended(run.translator, corpus.validation)
+    if not attended:
+        raise UserError("The aligner links words, so this needs a model without subwords.")
+    rows, ours = [], attended["positions"]
+    for (source, _), linked, seen in zip(corpus.validation, links(corpus, runs), ours, strict=True):
+        slope = len(cased_tokens(source, corpus.languages[0])) / len(linked.split())
+        words = enumerate(zip(linked.split(), seen.split(), strict=True))
+        rows += [(j == k, abs(int(j) - int((i + 0.5) * slope))) for i, (j, k) in words if j != "-"]
+    agrees, distance = map(pd.Series, zip(*rows, strict=True))  # a link's, from the diagonal
+    return {
+        "peak weight": round(attended["peak"], 2),
+        "agrees, %": 100 * agrees.mean(),
+        "off the diagonal, %": 100 * agrees[distance >= 2].mean(),
+        "the diagonal agrees, %": 100 * (distance == 0).mean(),
     }
-    return pd.DataFrame(
-        {
-            "reference words": name,
-            f"of {sum(map(len, positions)):,}": len(part),
-            **{f"{guess} agrees, %": _share(part, guess) for guess in ("attention", "diagonal")},
-        }
-        for name, part in subsets.items()
-        if len(part)
-    )
 
 
-def readers(alignment: Alignment, source_word: str) -> str:
-    """The output words that put at least a fifth of their attention on a source word."""
-    if source_word not in alignment.source_tokens:
-        return "not one token of this model"
-    weights = alignment.attention[:, alignment.source_tokens.index(source_word)]
-    pairs = zip(alignment.target_tokens, weights, strict=True)
-    found = [f"{word} ({weight:.2f})" for word, weight in pairs if weight >= 0.2]
-    return ", ".join(found) or "none"
+def links(corpus: Corpus, runs: str | Path = RUNS) -> list[str]:
+    """For each validation reference, its words' source positions. Once made, they are kept."""
+    if not (path := measured("bert", corpus.digest)).exists():
+        path = measured("bert", corpus.digest, Path(runs))
+    if not path.exists():
+        disk.write_json(path, {"links": list(_link(corpus))})
+    return disk.read_json(path)["links"]
+
+
+@torch.no_grad()
+def _link(corpus: Corpus) -> Iterator[str]:
+    """Words that are each other's nearest in BERT (Jalili Sabet et al., 2020). Others get "-"."""
+    try:
+        from transformers import AutoModel, AutoTokenizer
+    except ImportError:
+        raise UserError("Aligning a new corpus needs BERT: pip install transformers") from None
+    tokenizer = AutoTokenizer.from_pretrained(BERT)
+    model = AutoModel.from_pretrained(BERT, num_hidden_layers=LAYER).eval()
+
+    def embed(words: list[str]) -> torch.Tensor:
+        pieces = tokenizer(words, is_split_into_words=True, return_tensors="pt")
+        belongs = torch.tensor([[w == i for w in pieces.word_ids()] for i in range(len(words))])
+        return F.normalize(belongs.float() @ model(**pieces).last_hidden_state[0])
+
+    for pair in corpus.validation:
+        source, target = map(cased_tokens, pair, corpus.languages)
+        similarity, row = embed(target) @ embed(source).T, []
+        for i, j in enumerate(similarity.argmax(dim=1).tolist()):
+            both_words = all(any(map(str.isalnum, word)) for word in (target[i], source[j]))
+            row.append(str(j) if both_words and similarity[:, j].argmax() == i else "-")
+        yield " ".join(row)

@@ -1,50 +1,39 @@
 """Compare variants with a base on the validation split, training only what is not yet known."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from helpers.config import Config
 from helpers.data.corpus import Corpus
-from helpers.errors import UserError, warn
+from helpers.errors import UserError
 from helpers.metrics import by_source, course_bleus, interval
-from helpers.store.ablations import LABELS, SEEDS, VARIANTS, on_a_fraction, seeded, with_budget
-from helpers.store.lookup import has_weights, known, run
-from helpers.store.paths import RUNS
-from helpers.store.record import Record
+from helpers.store import checks, identity
+from helpers.store.ablations import SEEDS, seeded
+from helpers.store.disk import RUNS
+from helpers.store.lookup import known, recorded, run
+from helpers.store.record import labelled
 from helpers.store.runs import Run, stored
-from helpers.store.settings import describe
+from helpers.store.systems import describe, name_of
 from helpers.studies import agreement, analysis, verdicts
 from helpers.studies.timing import training_minutes
-from helpers.text import Pair
-
-Groups = dict[Config, list[Config]]  # each variant, at one seed or more
-Seeds = int | Mapping[Config, int]  # how many every variant has, or those that have more than one
 
 
-def run_all(configs: Mapping[str, Config], corpus: Corpus, runs: str | Path) -> dict[str, Run]:
-    """Each configuration's run, by name. It first says how long the new ones will take."""
-    if new := [name for name, config in configs.items() if not known(config, corpus, runs)]:
-        needed = {each for name in new for each in (*configs[name].needs, configs[name])}
-        untrained = (c for c in needed if not (c.members or has_weights(c, corpus, runs)))
-        minutes = sum(training_minutes(model, corpus) for model in untrained)
-        print(f"New to train, in about {max(1, minutes):.0f} min on this machine: {'; '.join(new)}")
-    return {name: run(config, corpus, runs=runs) for name, config in configs.items()}
-
-
-@lru_cache(maxsize=100)
-def _bleus(texts: tuple[str, ...], pairs: tuple[Pair, ...], language: str) -> np.ndarray:
-    return course_bleus(texts, by_source(pairs)[1], language)
-
-
-def _origins(runs: Iterable[Run]) -> str:
-    return "; ".join(dict.fromkeys(done.origin for done in runs))
+def run_all(
+    configs: Sequence[Config], corpus: Corpus, runs: str | Path = RUNS, retrain: bool = False
+) -> list[Run]:
+    """Each configuration's run; with `retrain`, never a recorded one. It first says the wait."""
+    found = {config: known(config, corpus, Path(runs), not retrain) for config in configs}
+    if new := [config for config in found if not found[config]]:
+        minutes = max(1, training_minutes(new, corpus))
+        names = "; ".join(name_of(labelled(config)) for config in new)
+        print(f"New to train, in about {minutes:.0f} min on this machine: {names}")
+    return [found[c] or run(c, corpus, runs=runs, use_recorded=not retrain) for c in configs]
 
 
 @dataclass(frozen=True)
@@ -54,144 +43,105 @@ class Study:
     base: Config
     corpus: Corpus
     runs: str | Path = RUNS
+    retrain: bool = False  # use runs of your own in place of the recorded ones
 
-    def compare(self, *variants: Config, seeds: Seeds = 1) -> pd.DataFrame:
+    def compare(self, *variants: Config, seeds: int | Mapping[Config, int] = 1) -> pd.DataFrame:
         """A row for the base, with its three seeds, and one for each variant, with `seeds`."""
-        return self._table(self._finished(self._groups(variants, seeds)))
+        return self._table(self._finished(variants, seeds))
 
-    def steps(self, *variants: Config) -> pd.DataFrame:
-        """`compare` for a path that ends at the base. Each row is judged against the one above."""
-        done = self._finished(self._groups(variants, 1))
-        base, *path = map(self._scores, done.values())
-        table = self._table(done).iloc[[*range(1, len(done)), 0]]
-        found = [verdicts.judge(new, old, [base]) for old, new in pairwise([*path, base])]
-        table.insert(
-            table.columns.get_loc("verdict"), "this step", ["", *(v.change for v in found)]
-        )
-        return table.assign(
-            verdict=["", *(verdict.word for verdict in found)],
-            detectable=["", *(verdict.detectable for verdict in found)],
-        )
+    def steps(self, *variants: Config, seeds: int = 1) -> pd.DataFrame:
+        """`compare` for a path that ends at the base. Each row is set against the one above."""
+        base, *path = self._finished(variants, seeds)
+        rows = [self._row([*path, base][0], None, base) | {"variant": "the start"}]
+        return pd.DataFrame(rows + [self._row(b, a, base) for a, b in pairwise([*path, base])])
+
+    def everything(self) -> pd.DataFrame:
+        """`compare` for every finished run that is comparable. `attrs` counts your other runs."""
+        groups, yours = {labelled(self.base): self._finished([], 1)[0]}, stored(Path(self.runs))
+        fair, left_out = (self.base.max_updates, None, self.corpus.digest), len(yours)
+        for each in yours + ([] if self.retrain else stored()):
+            config = each.record.config
+            if (config.max_updates, config.parent, each.record.corpus_digest) == fair:
+                group = groups.setdefault(replace(config, seed=self.base.seed), [])
+                if not each.changes and config not in [other.record.config for other in group]:
+                    group.append(each)
+        left_out -= sum(not each.is_recorded for group in groups.values() for each in group)
+        table = self._table([group for group in groups.values() if group])
+        table.attrs["left out"] = left_out
+        return table
 
     def alignment(self, *variants: Config) -> pd.DataFrame:
         """How sharp each variant's attention is, how like an aligner, and what it gets wrong."""
-        rows = (
-            {"variant": self._label(variant)}
-            | agreement.measures(done, self.corpus, self.runs)
-            | analysis.repeated_and_dropped(done, self.corpus)
-            for variant, [done] in self._finished({each: [each] for each in variants}).items()
-        )
+        rows = []
+        for done in run_all(variants, self.corpus, self.runs, self.retrain):
+            words = analysis.sentences(done, self.corpus, "validation")
+            faults = {kind: words[kind].map(len).sum() for kind in ("repeated", "missing")}
+            measures = agreement.measures(done, self.corpus, self.runs)
+            rows.append({"variant": self._label(done, self.base), **measures, **faults})
         return pd.DataFrame(rows)
 
     def learning_curve(self, *shares: float) -> pd.DataFrame:
-        """The base on shares of the training split, each with a vocabulary of its own."""
+        """The base on shares of the training split. Those are soon overfitted, and stop early."""
         rows = []
         for share in sorted({*shares, 1}):
-            part = self.corpus.fraction(share)
-            config = self.base if share == 1 else on_a_fraction(self.base)
-            [done] = run_all({part.name: config}, part, self.runs).values()
+            config = self.base if share == 1 else replace(self.base, patience=4)
+            [done] = run_all([config], part := self.corpus.fraction(share), self.runs, self.retrain)
             score = interval(self._scores([done])[0])
             rows.append((len(part.train), done.record.kept.update, score, done.origin))
         return pd.DataFrame(rows, columns=["pairs", "kept update", "course BLEU", "origin"])
 
     def false_alarms(self) -> pd.DataFrame:
         """`verdicts.false_alarms`, with the luck of the sentences that the base's seeds show."""
-        [scores] = map(self._scores, self._finished(self._groups([], 1)).values())
+        scores = self._scores(self._finished([], 1)[0])
         return verdicts.false_alarms((scores[0, 1:] - scores[1, 1:]).std() / 2**0.5)
 
-    def everything(self) -> pd.DataFrame:
-        """`compare` for the recorded variants with the base's updates, and for all of your own."""
-        groups = defaultdict(list, self._groups([], 1))
-        for folder in stored(Path(self.runs)):
-            try:
-                found = Run(folder, Record.load(folder))
-            except UserError as error:
-                warn(f"Leaving a run out. {error}")
-                continue
-            config = found.record.config
-            variant = self.base if config.members else replace(config, seed=self.base.seed)
-            if (
-                variant != self.base
-                and (
-                    found.record.progress.updates == self.base.max_updates or not found.is_recorded
-                )
-                and config not in groups.get(variant, [])
-                and known(config, self.corpus, self.runs)
-            ):
-                groups[variant].append(config)
-        return self._table(self._finished(groups))
+    def _finished(self, variants: Sequence[Config], seeds: Any) -> list[list[Run]]:
+        """The base's runs, and then each other variant's."""
+        counts = {v: seeds.get(v, 1) if isinstance(seeds, Mapping) else seeds for v in variants}
+        counts = {self.base: SEEDS} | {v: count for v, count in counts.items() if v != self.base}
+        for variant, count in counts.items():
+            if variant.members or count < 1:
+                raise UserError("A study compares single models, each with at least one seed.")
+            checks.refuse_idle_settings(variant, self.base)
+        configs = [config for variant in counts for config in seeded(variant, counts[variant])]
+        done = iter(run_all(configs, self.corpus, self.runs, self.retrain))
+        return [[next(done) for _ in range(count)] for count in counts.values()]
 
-    def _groups(self, variants: Sequence[Config], seeds: Seeds) -> Groups:
-        if any(variant.members for variant in variants):
-            raise UserError("A study compares single models, and not ensembles.")
-        counts = seeds if isinstance(seeds, Mapping) else dict.fromkeys(variants, seeds)
-        if (fewest := min(counts.values(), default=1)) < 1:
-            raise UserError(f"A variant needs at least one seed, not {fewest}.")
-        groups = {each: seeded(each, counts.get(each, 1)) for each in (self.base, *variants)}
-        return groups | {self.base: seeded(self.base, SEEDS)}
+    def _table(self, groups: list[list[Run]]) -> pd.DataFrame:
+        base, *others = groups
+        return pd.DataFrame([self._row(base, None, base), *(self._row(g, base) for g in others)])
 
-    def _finished(self, groups: Groups) -> dict[Config, list[Run]]:
-        configs = list(dict.fromkeys(config for group in groups.values() for config in group))
-        named = run_all(self._named(configs), self.corpus, self.runs)
-        done = dict(zip(configs, named.values(), strict=True))
-        return {variant: [done[config] for config in group] for variant, group in groups.items()}
+    def _row(self, new: list[Run], old: list[Run] | None, *yardstick: list[Run]) -> dict[str, Any]:
+        scores, first = self._scores(new), new[0].record
+        row: dict[str, Any] = {
+            "variant": self._label(new[0], old[0].record.config if old else self.base),
+            "parameters": first.parameters,
+            "kept update": min(each.record.kept.update for each in new),
+            "loss": np.mean([each.record.validation.loss for each in new]),
+            "by seed": ", ".join(f"{bleu:.1f}" for bleu in scores[:, 0]),
+            "course BLEU": scores[:, 0].mean(),
+            "origin": "; ".join(dict.fromkeys(each.origin for each in new)),
+        }
+        ours = [r for each in new for r in recorded(each.record.config, self.corpus)]
+        if ours and not all(each.is_recorded for each in new) and not ours[0].changes:
+            row["recorded"] = np.mean([each.record.valid_bleu for each in ours])
+        if old:
+            verdict = verdicts.judge(scores, self._scores(old), list(map(self._scores, yardstick)))
+            updates, usual = first.progress.updates, old[0].record.progress.updates
+            row["variant"] += f" ({updates:,} updates, not {usual:,})" * (updates != usual)
+            row |= {"change": verdict.change, "verdict": verdict.word}
+            row |= {"detectable": round(verdict.detectable, 1)}
+        return row
 
-    def _named(self, configs: Iterable[Config]) -> dict[str, Config]:
-        """Two versions of your class share a name, so the later one gets a mark."""
-        named: dict[str, Config] = {}
-        for config in configs:
-            name = self._name(config)
-            while name in named:
-                name += "'"
-            named[name] = config
-        return named
-
-    def _table(self, done: Mapping[Config, Sequence[Run]]) -> pd.DataFrame:
-        base, rows = self._scores(done[self.base]), []
-        for name, variant in self._named(done).items():
-            runs, is_base = done[variant], variant == self.base
-            scores = self._scores(runs)
-            verdict, flags = verdicts.judge(scores, base), self._flags(runs, done[self.base][0])
-            rows.append(
-                {
-                    "variant": name,
-                    "label": name.replace(self._name(variant), self._label(variant)) + flags,
-                    "parameters": runs[0].record.parameters,
-                    "kept update": min(each.record.kept.update for each in runs),
-                    "loss": f"{np.mean([each.record.validation.loss for each in runs]):.3f}",
-                    "by seed": ", ".join(f"{bleu:.1f}" for bleu in scores[:, 0]),
-                    "course BLEU": scores[:, 0].mean(),
-                    "change from the base": "" if is_base else verdict.change,
-                    "base's seed spread": np.ptp(base[:, 0]),
-                    "verdict": "" if is_base else verdict.word + flags,
-                    "detectable": "" if is_base else verdict.detectable,
-                    "origin": _origins(runs),
-                }
-            )
-        return pd.DataFrame(rows)
-
-    @staticmethod
-    def _flags(runs: Sequence[Run], base: Run) -> str:
-        """Whatever makes the comparison unfair."""
-        updates, usual = runs[0].record.progress.updates, base.record.progress.updates
-        diverged = any(each.record.progress.diverged for each in runs)
-        other_length = f" ({updates:,} updates, not {usual:,})" * (updates != usual)
-        return other_length + " (diverged)" * diverged
+    def _label(self, done: Run, against: Config) -> str:
+        """It follows from the settings, so it can't outlive them."""
+        changes = done.record.config.changes(labelled(against))
+        own = [label for name, label in done.record.config.own_parts.items() if name in changes]
+        version = " (current)" if all(map(identity.is_latest, own)) else " (earlier)"
+        return (describe(changes) or "base") + version * bool(own) + done.flags
 
     def _scores(self, runs: Sequence[Run]) -> np.ndarray:
         """A row per run: its course BLEU, and then its resamples'."""
-        texts = (tuple(each.record.validation.translations["beam"]) for each in runs)
-        return np.array(
-            [_bleus(t, self.corpus.validation, self.corpus.languages[1]) for t in texts]
-        )
-
-    def _name(self, config: Config) -> str:
-        """A named variant's name, or else its settings: a label can't outlive its value."""
-        updates = self.base.max_updates or 1
-        names = {with_budget(variant, updates): name for name, variant in VARIANTS.items()}
-        if names.get(self.base) == "base" and config in names:
-            return names[config]
-        return describe(config.changes(self.base)) or "base"
-
-    def _label(self, config: Config) -> str:
-        return LABELS.get(name := self._name(config), name)
+        references, language = by_source(self.corpus.validation)[1], self.corpus.languages[1]
+        texts = (each.record.validation.translations["beam"] for each in runs)
+        return np.array([course_bleus(each, references, language) for each in texts])

@@ -1,29 +1,16 @@
 """How fast a configuration trains on this machine, from a few updates that stand for an epoch."""
 
-import statistics
 import time
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
-import torch
-
-from helpers.batching import Example, epoch_batches
+from helpers.batching import epoch_batches
 from helpers.config import Config
 from helpers.data.corpus import Corpus
-from helpers.hardware import keep_freed_memory
-from helpers.store.train import enough_memory, new_trainer
+from helpers.store.checks import check
+from helpers.store.fitting import enough_memory, new_trainer
 from helpers.training import Trainer
-
-
-def typical_batches(
-    examples: Sequence[Example], size: int, pool: int, count: int
-) -> list[Sequence[Example]]:
-    """Batches from evenly spaced ranks of padded size."""
-
-    def padded(batch: Sequence[Example]) -> int:
-        return len(batch) * sum(max(map(len, side)) for side in zip(*batch, strict=True))
-
-    ranked = sorted(epoch_batches(examples, size, pool, seed=0), key=padded)
-    return [ranked[(2 * i + 1) * len(ranked) // (2 * count)] for i in range(count)]
 
 
 def seconds_per_update(config: Config, corpus: Corpus, count: int = 5) -> float:
@@ -31,21 +18,25 @@ def seconds_per_update(config: Config, corpus: Corpus, count: int = 5) -> float:
     return _pace(new_trainer(config, corpus), count)
 
 
-def training_minutes(config: Config, corpus: Corpus) -> float:
-    """Roughly how long all of a run's updates take here. Validation comes on top."""
-    as_many_as_the_lessons = corpus.train * len(config.teachers)
-    trainer = new_trainer(config, corpus, as_many_as_the_lessons)
-    return trainer.total_updates * _pace(trainer, count=3) / 60
+def training_minutes(configs: Sequence[Config], corpus: Corpus) -> float:
+    """Roughly how long all their updates take here. Validation comes on top."""
+    seconds = 0.0
+    models = (replace(model, seed=0) for config in configs for model in config.members or [config])
+    for config, seeds in Counter(models).items():
+        check(config)
+        trainer = new_trainer(config, corpus)
+        seconds += seeds * trainer.total_updates * _pace(trainer, count=2)
+    return seconds / 60
 
 
 def _pace(trainer: Trainer, count: int) -> float:
-    keep_freed_memory()
-    config, seconds = trainer.config, []
-    for batch in 2 * typical_batches(trainer.examples, config.batch_size, config.sort_pool, count):
-        started = time.perf_counter()
-        with enough_memory(config):
-            trainer.update(batch)
-        if trainer.device.type == "cuda":
-            torch.cuda.synchronize()
-        seconds.append(time.perf_counter() - started)
-    return statistics.mean(seconds[count:])
+    batches = epoch_batches(
+        trainer.examples, trainer.config.batch_size, trainer.config.sort_pool, 0
+    )
+    batches.sort(key=lambda batch: sum(len(source) + len(target) for source, target in batch))
+    with enough_memory(trainer.config):
+        for _ in "warm-up", "timed":
+            started = time.perf_counter()
+            for rank in range(count):  # evenly spaced
+                trainer.update(batches[int((rank + 0.5) / count * len(batches))])
+    return (time.perf_counter() - started) / count

@@ -6,10 +6,9 @@ import pytest
 
 from helpers import UserError, plot_attention, plot_layers, translate_sentence
 from helpers.batching import collate
-from helpers.report import diagrams, show
-from helpers.store.train import new_translator
-from helpers.studies.agreement import readers
-from helpers.text import SOS
+from helpers.report import show
+from helpers.store.fitting import new_translator
+from helpers.text import SOS, detokenize
 
 SENTENCE = "Eine Frau hebt einen großen Stein auf."
 
@@ -34,18 +33,17 @@ def transformer(quick, corpus):
 
 
 def test_a_known_alignment_lands_on_the_right_words(demo_run):
-    target, source, attention = alignment = translate_sentence(SENTENCE, demo_run.translator)
+    target, source, attention = translate_sentence(SENTENCE, demo_run.translator)
     [(rows, columns, image)] = drawn(plot_attention(source, target, attention)).values()
     brightest = {row: columns[j] for row, j in zip(rows, image.get_array().argmax(1), strict=True)}
     assert [brightest[word] for word in ("woman", "large", "rock")] == ["frau", "großen", "stein"]
-    assert "rock" in readers(alignment, "stein")
 
 
 def test_tokens_stay_text_and_a_wrong_shape_is_refused():
     figure = plot_attention([r"$\nonsense$", "<unk>"], ["$5_$"], np.ones((1, 2)))
     figure.savefig(io.BytesIO())
     assert drawn(figure)[""][:2] == (["$5_$"], [r"$\nonsense$", "<unk>"])
-    with pytest.raises(UserError, match="not 1 target by 2 source"):
+    with pytest.raises(UserError, match="not \\(1, 2\\): target by source"):
         plot_attention(["a", "b"], ["c"], np.ones((2, 1)))
 
 
@@ -73,48 +71,40 @@ def test_each_chosen_head_has_its_own_weights_and_tokens_on_one_scale(transforme
 
 @pytest.mark.parametrize("layer", [0, 3, -1, "last"])
 def test_a_layer_that_does_not_exist_gets_the_range(transformer, layer):
-    with pytest.raises(UserError, match="the layers are 1 to 2"):
+    with pytest.raises(UserError, match="only 1 to 2"):
         plot_layers(SENTENCE, transformer, cross=[layer])
 
 
 def test_no_layers_chosen_or_none_to_choose(transformer, quick, corpus):
-    with pytest.raises(UserError, match="Choose some layers"):
+    with pytest.raises(UserError, match="Give a Transformer"):
         plot_layers(SENTENCE, transformer)
-    with pytest.raises(UserError, match="use plot_attention"):
+    with pytest.raises(UserError, match="Give a Transformer"):
         plot_layers(SENTENCE, new_translator(quick, corpus), encoder=[1])
 
 
-def test_cells_are_square_and_a_missing_glyph_is_explained(capsys, recwarn):
+def test_cells_are_square_and_a_missing_glyph_is_spelt_out(recwarn):
     figure = plot_attention(["犬", "ü"], ["dog"], np.ones((1, 2)))
     figure.savefig(io.BytesIO())
     assert drawn(figure)[""][1] == ["U+72AC", "ü"]
     assert figure.axes[0].get_aspect() == 1
-    assert "font lacks 犬" in capsys.readouterr().err
     assert not recwarn
 
 
 def test_the_mean_of_a_layers_heads(transformer):
     *_, image = drawn(plot_layers(SENTENCE, transformer, encoder=1, cross=2, mean=True))[
-        "Cross, layer 2"
+        "Cross layer 2, mean"
     ]
     expected = translate_sentence(SENTENCE, transformer).attention
     np.testing.assert_allclose(image.get_array(), expected, atol=1e-6)
 
 
-def test_each_typed_sentence_gets_a_map_or_a_message(demo_run, monkeypatch, capsys):
-    figures = []
+@pytest.mark.parametrize("bare", [False, True])
+def test_each_typed_sentence_gets_a_map_or_a_message(bare, demo_run, monkeypatch, capsys):
+    figures, model = [], demo_run.translator if bare else demo_run
     monkeypatch.setattr(show, "show_figure", lambda figure, _: figures.append(figure))
-    show.show_translations(["ein mann. eine frau.", "...", "a" * 1001], demo_run)
-    assert list(drawn(*figures)) == ["(1) Ein Mann.", "(2) Eine Frau."]
-    out = capsys.readouterr().out
-    assert "Line 2 has no words" in out
+    show.show_translations(["Ein Mann lacht. Eine Frau lacht.", "...", "a" * 1001], model)
+    [first, second], out = drawn(*figures).values(), capsys.readouterr().out
+    written = detokenize(first[0][:-1]), detokenize(second[0][:-1])
+    assert out.splitlines()[0].endswith(" → {} {}".format(*written))
+    assert "... → ...\n" in out
     assert "Line 3 has 1,001 characters" in out
-
-
-def test_the_drawn_beam_colours_the_translation(demo_run):
-    [axes] = diagrams.plot_beam(SENTENCE, demo_run.translator).axes
-    boxes = [text for text in axes.texts if text.get_text()]
-    blue = [text for text in boxes if text.get_bbox_patch().get_edgecolor()[:3] == diagrams.DECODER]
-    words = translate_sentence(SENTENCE, demo_run.translator, beam=3).target_tokens
-    assert [text.get_text().split()[0] for text in blue] == ["<sos>", *words]
-    assert len(boxes) > 2 * len(blue)

@@ -15,7 +15,7 @@ from nbclient.exceptions import CellExecutionError
 
 from helpers.report import colab as set_up_module
 from helpers.report.colab import LAST_FILE, prepare
-from helpers.store.paths import NOTEBOOK, PACKAGE
+from helpers.store.disk import NOTEBOOK, PACKAGE
 
 [CELL] = [c for c in nbformat.read(NOTEBOOK, 4).cells if "setup" in c.metadata.get("tags", [])]
 MODEL = "helpers/rnnsearch.py"
@@ -79,7 +79,7 @@ def set_up(**settings):
     assert (project / LAST_FILE).exists()
     for name, module in sys.modules.items():
         assert not name.startswith("helpers") or Path(module.__file__).resolve().is_file()
-    assert project == sys.modules["helpers.store.paths"].PROJECT
+    assert project == sys.modules["helpers.store.disk"].PROJECT
     return SimpleNamespace(**variables, project=project)
 
 

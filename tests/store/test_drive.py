@@ -9,7 +9,7 @@ import pytest
 from support import outcome
 
 from helpers import run
-from helpers.store import checkpoints, train
+from helpers.store import checkpoints, fitting
 
 DRIVE = Path("drive/MyDrive/runs")
 
@@ -22,7 +22,7 @@ def test_deleted_checkpoints_take_no_quota_and_come_every_two_minutes(quick, cor
         unlink(path, **options)
 
     monkeypatch.setattr(Path, "unlink", to_the_bin)
-    monkeypatch.setattr(train, "time", type("Time", (), {"monotonic": clock.__next__}))
+    monkeypatch.setattr(fitting.time, "monotonic", clock.__next__)
     folder = run(quick, corpus, runs=DRIVE).folder
     assert 2 <= len(binned) <= 5  # of twenty updates, each of half a minute
     assert sum(binned) == 0

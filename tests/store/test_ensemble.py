@@ -2,25 +2,24 @@
 
 import shutil
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
 import torch
 from conftest import CONFIGS
-from support import random_examples
+from support import folder_of, random_examples, record_here
 
 from helpers import Config, UserError, build_model, extend, load, run
 from helpers.batching import collate
+from helpers.commands import train
+from helpers.commands.main import main
 from helpers.config import with_settings
-from helpers.report import commands
-from helpers.report.plots import plot_training
+from helpers.data.demo import demo_corpus
 from helpers.search import beam_search
-from helpers.store import runs as records
-from helpers.store.results import record
+from helpers.store.record import key_of
 from helpers.store.runs import as_one
 from helpers.store.systems import System
-from helpers.store.train import new_translator
-from helpers.studies import study
 from helpers.text import SOS
 
 
@@ -69,56 +68,53 @@ def test_a_run_reuses_its_members_and_then_stands_alone(pair, corpus):
     with pytest.raises(UserError, match="Extend its members"):
         extend(both, 1, corpus)
     with pytest.raises(UserError, match="no training curve"):
-        plot_training({"both": both})
+        print(both.record.kept)
 
 
-def test_a_recorded_one_reads_its_members_folders_and_notices_a_change(pair, corpus, tmp_path):
-    systems = {"both": System(pair, lambda: corpus)}
-    systems |= {f"m{i}": System(m, lambda: corpus, True) for i, m in enumerate(pair.members)}
-    results = tmp_path / "results"
-    done = record(systems, results, tmp_path / "runs")["both"]
+def test_a_recorded_one_reads_its_members_folders_and_notices_a_change(
+    pair, corpus, tmp_path, monkeypatch
+):
+    systems = {f"m{i}": System(m, lambda: corpus, True) for i, m in enumerate(pair.members)}
+    systems["both"] = System(pair, lambda: corpus)
+    done = record_here(systems, results := tmp_path / "results", monkeypatch)["both"]
     assert not list(done.folder.glob("*.safetensors"))
     sources = [source for source, _ in corpus.test]
     assert load(done.folder).translator.translate(sources) == done.record.test.translations["beam"]
+    assert run(pair, corpus).folder == done.folder
 
-    other = run(replace(pair.members[0], seed=1), corpus, runs="other")
-    shutil.copytree(other.folder, results / "m0", dirs_exist_ok=True)
-    replace(other.record, config=pair.members[0]).save(results / "m0")
+    shutil.copytree(
+        folder_of(pair.members[0], corpus, "workers"), results / "m0", dirs_exist_ok=True
+    )
     for _ in "changed", "missing":
-        with pytest.raises(UserError, match="needs its members' folders"):
+        with pytest.raises(UserError, match="without its members'"):
             load(done.folder).translator.translate(sources)
-        shutil.rmtree(Path(results, "m0"), ignore_errors=True)
+        shutil.rmtree(results / "m0", ignore_errors=True)
+
+
+def test_an_ensemble_does_not_outlive_a_retrained_member(pair, corpus, tmp_path, monkeypatch):
+    systems = {f"m{i}": System(m, lambda: corpus, True) for i, m in enumerate(pair.members)}
+    record_here(systems, tmp_path / "results", monkeypatch)
+    before = run(pair, corpus)
+    member = run(pair.members[0], corpus, retrain=True)  # in 16 bits, unlike the recorded one
+    after = run(pair, corpus)
+    assert after.record.weights_sha256 != before.record.weights_sha256
+    first = after.translator.model.members[0]
+    torch.testing.assert_close(first.state_dict(), member.translator.model.state_dict())
 
 
 def test_a_member_recorded_without_weights_is_trained(pair, corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr(records, "RESULTS", tmp_path / "results")
-    for i, member in enumerate(pair.members):
-        record({str(i): System(member, lambda: corpus, i == 0)}, records.RESULTS, Path("gone"))
+    systems = {str(i): System(m, lambda: corpus, i == 0) for i, m in enumerate(pair.members)}
+    record_here(systems, tmp_path / "results", monkeypatch)
     run(pair, corpus)
-    made = {config.key(corpus.digest) for config in (pair, pair.members[1])}
-    assert {folder.name for folder in Path("runs").iterdir()} == made
+    assert set(Path("runs").iterdir()) == {folder_of(c, corpus) for c in (pair, pair.members[1])}
 
 
-def test_the_wait_counts_each_untrained_member_once(pair, corpus, monkeypatch, capsys):
-    monkeypatch.setattr(study, "training_minutes", lambda config, corpus: 7)
-    run(pair.members[0], corpus)
-    done = study.run_all({"second": pair.members[1], "both": pair}, corpus, "runs")
-    assert "in about 7 min on this machine: second; both\n" in capsys.readouterr().out
-    assert done["both"].record.config == pair
-
-
-def test_recording_one_records_its_members_too(pair, corpus, tmp_path, monkeypatch):
-    systems = {
-        f"m{i}": System(m, lambda: corpus, True, "steps") for i, m in enumerate(pair.members)
-    }
-    systems |= {"both": System(pair, lambda: corpus), "other": System(Config(), lambda: corpus)}
-    monkeypatch.setattr(commands, "STARTING_POINTS", systems)
-    assert (
-        commands.main(
-            ["record", "both", f"--results={tmp_path}/results", f"--runs={tmp_path}/runs"]
-        )
-        == 0
-    )
+def test_recording_one_records_its_members_too(pair, corpus, monkeypatch):
+    same = partial(demo_corpus, train=150, held_out=12)
+    systems = {f"m{i}": System(m, same, True, "steps") for i, m in enumerate(pair.members)}
+    systems |= {"both": System(pair, same), "other": System(Config(), same)}
+    monkeypatch.setattr(train, "RECORDED", systems)
+    assert main(["record", "both", "--results=results"]) == 0
     assert {path.parent.name for path in Path("results").rglob("run.json")} == {"m0", "m1", "both"}
     assert load("results/both").translator.translate([corpus.test[0].source])
 
@@ -126,11 +122,11 @@ def test_recording_one_records_its_members_too(pair, corpus, tmp_path, monkeypat
 def test_settings_belong_to_the_members(pair, quick, corpus):
     changed = with_settings(pair, {"dropout": "0.5"})
     assert [member.dropout for member in changed.members] == [0.5, 0.5]
-    assert changed.key("corpus") != pair.key("corpus")
+    assert key_of(changed, "corpus") != key_of(pair, "corpus")
     with pytest.raises(UserError, match="no dropout of its own"):
         replace(pair, dropout=0.5)
     for other in replace(quick, subwords=200), pair:
         with pytest.raises(UserError, match="single models with the same subwords"):
             Config(members=(quick, other))
     with pytest.raises(UserError, match="vocabularies differ"):
-        as_one([new_translator(replace(quick, min_freq=n), corpus) for n in (1, 9)])
+        as_one([run(replace(quick, min_freq=n, max_updates=1), corpus) for n in (1, 9)])

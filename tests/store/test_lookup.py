@@ -2,17 +2,19 @@
 
 import shutil
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 
 import pytest
 import torch
-from support import outcome
+from support import outcome, record_here
 
 from helpers import Config, Pair, UserError, extend, load, run
 from helpers.config import with_settings
+from helpers.data.demo import demo_corpus
 from helpers.metrics import course_bleu
-from helpers.store import runs as records
-from helpers.store.results import record
+from helpers.store.record import key_of
+from helpers.store.results import _record, record
 from helpers.store.systems import System
 
 OTHER_VALUES = {
@@ -34,10 +36,8 @@ OTHER_VALUES = {
     "readout": "previous",
     "wiring": "authors",
     "attention": "dot",
-    "subword_dropout": 0.1,
-    "teachers": (Config(),),
     "weight_bits": 8,
-    **dict.fromkeys(["unit", "encoder", "output", "model"], torch.nn.Identity),
+    **dict.fromkeys(["unit", "encoder", "output", "decoder", "model", "loss"], torch.nn.Identity),
 }
 
 
@@ -51,19 +51,19 @@ def test_a_known_run_loads_and_retrain_trains_it_to_the_same_result(either, corp
 
 def test_every_setting_and_the_corpus_change_the_key(quick, corpus):
     base = replace(quick, tie_weights=False, subwords=9)
-    keys = [base.key(corpus.digest)]
+    keys = [key_of(base, corpus.digest)]
     for name in {setting.name for setting in fields(Config)} - {"checkpoint_seconds", "members"}:
         old = getattr(base, name)
         new = OTHER_VALUES.get(name) or (not old if isinstance(old, bool) else old + 1)
-        keys.append(replace(base, **{name: new}).key(corpus.digest))
+        keys.append(key_of(replace(base, **{name: new}), corpus.digest))
     for split, pairs in corpus.splits.items():
-        keys.append(base.key(replace(corpus, **{split: (*pairs[1:], Pair("a", "b"))}).digest))
+        keys.append(key_of(base, replace(corpus, **{split: (*pairs[1:], Pair("a", "b"))}).digest))
     assert len(set(keys)) == len(keys)
 
 
 def test_the_key_ignores_how_a_value_was_written_and_the_checkpoint_interval(quick):
     typed = with_settings(quick, {"clip_norm": "2", "checkpoint_seconds": "1"})
-    assert typed.key("corpus") == replace(quick, clip_norm=2).key("corpus")
+    assert key_of(typed, "corpus") == key_of(replace(quick, clip_norm=2), "corpus")
 
 
 def test_scores_come_from_the_saved_half_precision_weights(either, corpus):
@@ -83,7 +83,7 @@ def test_extending_goes_on_from_the_parent_and_leaves_it_alone(quick, corpus):
     parent = run(quick, corpus)
     child = extend(parent, 1, corpus)
     curve, old = child.record.progress.curve, parent.record.progress.curve
-    assert child.record.config.parent == parent.id
+    assert child.record.config.parent.endswith(parent.record.weights_sha256[:8])
     assert curve[: len(old)] == old
     assert [point.update for point in curve[len(old) :]] == [23, 25, 28, 30]
     assert curve[len(old)].valid_loss < old[-1].valid_loss
@@ -98,46 +98,45 @@ def test_extending_needs_the_parent_and_its_corpus(quick, corpus):
     with pytest.raises(UserError, match="another corpus"):
         extend(parent, 1, replace(corpus, train=corpus.train[1:]))
     with pytest.raises(UserError, match="neither recorded nor in"):
-        run(replace(quick, parent=parent.id), corpus, runs="elsewhere")
+        run(replace(quick, parent=parent.record.weights_sha256[:8]), corpus, runs="elsewhere")
 
 
-def test_record_trains_side_by_side_and_skips_what_is_finished(
-    quick, corpus, tmp_path, monkeypatch
-):
+def test_record_trains_side_by_side_and_skips_what_is_finished(quick, corpus, tmp_path):
+    same_corpus = partial(demo_corpus, train=150, held_out=12)
+    systems = {str(seed): System(replace(quick, seed=seed), same_corpus) for seed in (0, 1)}
+    results, runs = tmp_path / "results", tmp_path / "workers"
+    first = record(systems, results, runs)
+    assert all(done.trained_now for done in first.values())
+    assert outcome(first["1"]) == outcome(run(systems["1"].config, corpus))
+    shutil.rmtree(runs)
+    assert not _record("0", systems["0"], results, runs).trained_now
+    assert not runs.exists()
+
+
+def test_a_recorded_run_serves_until_you_have_your_own(quick, corpus, tmp_path, monkeypatch):
     systems = {
         "rnnsearch": System(quick, lambda: corpus, with_weights=True),
         "paper": System(replace(quick, seed=1), lambda: corpus),
     }
-    results, runs = tmp_path / "results", tmp_path / "workers"
-    first = record(systems, results, runs)
-    assert all(done.trained_now for done in first.values())
-    assert outcome(first["paper"]) == outcome(run(systems["paper"].config, corpus))
-    shutil.rmtree(runs)
-    assert not any(done.trained_now for done in record(systems, results, runs).values())
-    assert not runs.exists()
-
-    monkeypatch.setattr(records, "RESULTS", results)
-    sources = [pair.source for pair in corpus.test]
-    recorded = run(quick, corpus)
-    assert recorded.folder == results / "rnnsearch"
+    record_here(systems, tmp_path / "results", monkeypatch)
+    sources, recorded = [pair.source for pair in corpus.test], run(quick, corpus)
+    assert recorded.origin.startswith("Recorded on")
     assert recorded.record.test.translations["beam"] == recorded.translator.translate(sources)
     with pytest.raises(UserError, match="stored without weights"):
         load("paper").translator.translate(sources)
-    assert run(systems["paper"].config, corpus).folder.parent == Path("runs")  # it has weights
+
     before = (recorded.folder / "run.json").read_bytes()
-    assert recorded.origin.startswith("Recorded on")
-    own = [run(quick, corpus, use_recorded=False) for _ in range(2)]
+    own = [run(quick, corpus, retrain=True), run(quick, corpus)]
     assert [(r.folder.parent.name, r.trained_now) for r in own] == [("runs", True), ("runs", False)]
     assert own[1].origin.startswith("Trained earlier by you on")
     assert own[1].name.startswith("your rnnsearch")
-    assert run(quick, corpus, retrain=True).trained_now
     assert (recorded.folder / "run.json").read_bytes() == before
 
 
 def test_a_recorded_continuation_starts_from_its_parent_which_must_fit(quick, corpus, tmp_path):
     parent = run(quick, corpus)
-    config = replace(quick, parent=parent.id)
-    [done] = record({"on": System(config, lambda: corpus)}, tmp_path, Path("runs")).values()
+    config = replace(quick, parent=parent.record.weights_sha256[:8])
+    done = _record("on", System(config, lambda: corpus), tmp_path / "results", Path("runs"))
     assert done.record.progress.updates == 2 * parent.record.progress.updates
     with pytest.raises(UserError, match="other sizes"):
         run(replace(config, hidden_dim=2 * quick.hidden_dim), corpus)

@@ -1,22 +1,39 @@
-"""Parts of one's own, and edits to the project's."""
+"""Parts of one's own."""
 
-import json
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from support import ROOT, interrupt, outcome
 from torch import nn
+from torch.nn import functional as F
 
 import helpers
-from helpers import Study, UserError, load, own, run
-from helpers.model import Ensemble
-from helpers.parts import LinearOutput
-from helpers.store import probes
-from helpers.store.ablations import Sharp
+from helpers import PAD, Study, UserError, load, run
+from helpers.parts import AuthorsDecoder, LinearOutput
+from helpers.store import identity
+from helpers.store.ablations import LSTM
+from helpers.store.fitting import new_trainer
+from helpers.transformer import Transformer
+
+
+class Sharp(helpers.Attention):
+    def score(self, state):
+        return 4 * super().score(state)
+
+
+class Mirrored(helpers.Decoder):
+    def step(self, state, W_e):
+        return super().step(state, -W_e)
+
+
+def plain_loss(logits, gold):
+    return F.cross_entropy(logits.transpose(1, 2), gold, ignore_index=PAD, reduction="sum")
 
 
 class Unit(helpers.GatedUnit):
@@ -41,35 +58,65 @@ class Normalised(LinearOutput):
         return super().forward(self.norm(s.flatten(0, 1)).view_as(s), e, c)
 
 
-class Whole(helpers.Transformer):
+class Whole(Transformer):
     def __init__(self, config, source_vocabulary, target_vocabulary):
         sizes = source_vocabulary, target_vocabulary
         super().__init__(sizes, config.embedding_dim, 9, 2, 1, config.dropout)
 
 
-PARTS = {"attention": Sharp, "unit": Unit, "encoder": Halved, "output": Normalised, "model": Whole}
+PARTS = [
+    ("attention", Sharp),
+    ("unit", Unit),
+    ("unit", LSTM),
+    ("encoder", Halved),
+    ("output", Normalised),
+    ("decoder", Mirrored),
+    ("model", Whole),
+    ("loss", plain_loss),
+    ("optimizer", partial(torch.optim.SGD, momentum=0.9)),
+    ("schedule", lambda done: 1 - done**2),
+]
 
 
-@pytest.mark.parametrize("setting", PARTS)
-def test_a_part_trains_resumes_and_reloads_whole_only_with_its_class(
-    setting, quick, corpus, monkeypatch
-):
-    config = replace(quick, checkpoint_seconds=0, epochs=1, **{setting: PARTS[setting]})
-    interrupt(config, corpus, at=4)
+@pytest.mark.parametrize(("setting", "part"), PARTS)
+def test_a_part_matters_resumes_exactly_and_reloads(setting, part, quick, corpus, monkeypatch):
+    plain = replace(quick, checkpoint_seconds=0, epochs=1)
+    interrupt(config := replace(plain, **{setting: part}), corpus, at=4)
     done = run(config, corpus)
     assert done.resumed_from == 4
     assert outcome(done) == outcome(run(config, corpus, runs="whole"))
+    assert outcome(done) != outcome(run(plain, corpus))
 
-    monkeypatch.setattr(own, "_given", {})
-    with pytest.raises(UserError, match=f"needs your class {PARTS[setting].__name__}"):
-        load(done.folder).translator.translate(["Ein Mann."])
-    translator = load(done.folder, PARTS[setting]).translator
-    assert any(type(module) is PARTS[setting] for module in translator.model.modules())
+    monkeypatch.setattr(identity, "given", {})
+    if isinstance(part, type):
+        with pytest.raises(UserError, match=f"needs your {part.__name__}"):
+            load(done.folder).translator.translate(["Ein Mann."])
+    translator = load(done.folder, *[part] * isinstance(part, type)).translator
     assert translator.loss(translator.encode(corpus.validation)) == done.record.validation.loss
 
 
+def adamw(parameters, lr):
+    return torch.optim.AdamW(parameters, lr, (0.9, 0.98), weight_decay=0.05, fused=True)
+
+
+@pytest.mark.parametrize(
+    ("own", "ours"),
+    [
+        ({"loss": plain_loss}, {"label_smoothing": 0}),
+        ({"optimizer": adamw}, {}),
+        ({"schedule": lambda done: 1 - done}, {}),
+        ({"decoder": AuthorsDecoder}, {"wiring": "authors"}),
+    ],
+)
+def test_a_part_through_the_door_trains_as_the_setting_does(own, ours, quick, corpus):
+    trainers = [new_trainer(replace(quick, dropout=0, **each), corpus) for each in (own, ours)]
+    for trainer in trainers * 8:
+        trainer.step()
+    torch.testing.assert_close(*(each.model.state_dict() for each in trainers), atol=1e-4, rtol=0)
+
+
 CODE = """
-import torch, helpers
+import torch, helpers.store.identity
 SCALE = 2
 def scaled(x):
     return x * SCALE
@@ -85,7 +132,7 @@ def label_of(code, from_a_file=True):
     if from_a_file:
         path.write_text(code)
     exec(compile(code, path, "exec"), names := {"__name__": "idea"})
-    return own.label(names["Mine"])
+    return identity.label(names["Mine"])
 
 
 @pytest.mark.parametrize("from_a_file", [True, False])
@@ -98,7 +145,7 @@ def test_the_label_follows_the_code_and_what_it_reads_but_not_comments(from_a_fi
 
 
 def test_the_label_is_the_same_in_another_process():
-    Path("script.py").write_text(CODE + "print(helpers.Config(attention=Mine).attention)")
+    Path("script.py").write_text(CODE + "print(helpers.store.identity.label(Mine))")
     done = subprocess.run(
         [sys.executable, "script.py"], env={"PYTHONPATH": ROOT}, capture_output=True
     )
@@ -127,6 +174,15 @@ class Forgetful(helpers.DeepOutput):
         return super().forward(s.cumsum(0), e, c)
 
 
+class Counting(torch.optim.SGD):
+    steps = 0
+
+    def step(self):
+        self.steps += 1
+        for _ in range(self.steps):
+            super().step()
+
+
 class Misspelt(helpers.Attention):
     def forward(self, state):
         return state.hidden
@@ -135,81 +191,62 @@ class Misspelt(helpers.Attention):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"attention": Transposed}, r"shapes: .* should give \[3, 16\] and \[3, 7\], not"),
-        ({"attention": Unmasked}, "Unmasked fails the check of padding"),
-        ({"output": Peeking}, "Peeking fails the check of look-ahead"),
-        ({"output": Forgetful}, "Forgetful fails the check of step-by-step decoding"),
+        ({"attention": Transposed}, r"attention should give \[2, 16\] and \[2, 7\], not"),
+        ({"attention": Unmasked}, "mask the padding"),
+        ({"output": Peeking}, "it looks ahead"),
+        ({"output": Forgetful}, "step by step differs"),
         ({"attention": Misspelt}, "AttributeError: .* no attribute 'hidden'"),
-        ({"unit": Sharp}, "Sharp fails .*"),
+        ({"unit": Sharp}, "unit=Sharp@.... fails its check"),
+        ({"unit": nn.LSTMCell}, "a unit needs a layer W"),
+        ({"loss": lambda logits, gold: logits.sum(-1)}, "one finite number"),
+        ({"loss": lambda logits, gold: logits.square().sum()}, "learns from the padding"),
+        ({"loss": lambda x, gold: plain_loss(x, gold) / gold.numel()}, "not a mean"),
+        ({"schedule": lambda done: 0.5 - done}, "at 0.75 it gives -0.25"),
+        ({"optimizer": lambda parameters: None}, "TypeError"),
+        ({"optimizer": Counting}, "would not resume exactly"),
     ],
 )
 def test_a_faulty_part_is_refused_before_training(change, message, quick, corpus, tmp_path):
-    with pytest.raises(UserError, match=message):
+    with pytest.raises(UserError, match=message) as caught:
         run(replace(quick, **change), corpus)
+    assert "\n" not in str(caught.value)
     assert not list(tmp_path.iterdir())
 
 
-def test_the_table_names_the_class_and_keeps_two_versions_apart(quick, corpus):
-    base = replace(quick, max_updates=5, validations_per_epoch=1)
-    versions = [replace(base, attention=label_of(code)) for code in (CODE, CODE.replace("2", "3"))]
-    table = Study(base, corpus).compare(*versions)
-    assert list(table.label[1:]) == ["attention=Mine", "attention=Mine'"]
+def test_each_version_of_a_class_keeps_its_name_and_the_current_one_is_marked(quick, corpus):
+    study = Study(replace(quick, max_updates=5, validations_per_epoch=1), corpus)
+    names = []
+    for scale in "3", "2", "4":
+        version = identity.given[label_of(CODE.replace("2", scale))]
+        names.append(study.compare(replace(study.base, attention=version)).variant[1])
+    assert all(name.endswith(" (current)") for name in names)
+    expected = {name.replace("current", "earlier") for name in names[:2]} | {names[2]}
+    assert set(study.everything().variant[1:]) == expected
+    assert len(expected) == 3
 
 
-def test_an_edited_model_trains_anew_and_undoing_the_edit_finds_the_old_run(quick, corpus, capsys):
-    first, score = run(quick, corpus), helpers.Attention.score
-    with pytest.MonkeyPatch.context() as edit:
-        edit.setattr(helpers.Attention, "score", lambda self, state: score(self, state) * 1.0)
-        assert not run(quick, corpus).trained_now  # it computes the same
-
-        edit.setattr(helpers.Attention, "score", lambda self, state: score(self, state) * 1.1)
-        second = run(quick, corpus)
-        assert (second.trained_now, second.folder.name) == (True, f"{first.folder.name}-2")
-        assert "Training anew" in capsys.readouterr().err
-        assert run(quick, corpus).folder == second.folder
-        assert "other code" in load("rnnsearch").name
-        with pytest.raises(UserError, match="are whole, but the model's code has changed"):
-            load(first.folder).translator.translate(["Ein Mann."])
-    assert outcome(run(quick, corpus)) == outcome(first)
+class Settings:
+    scale = 2
 
 
-def test_a_changed_model_is_not_blamed_on_a_file_even_without_a_fingerprint(
-    quick, corpus, monkeypatch
-):
-    done, build = run(quick, corpus), helpers.Attention.__init__
-    (done.folder / "fingerprint.json").unlink()
-    monkeypatch.setattr(
-        helpers.Attention,
-        "__init__",
-        lambda self, n: (build(self, n), self.add_module("new", nn.Linear(1, 1)))[0],
-    )
-    with pytest.raises(UserError, match="the model's code has changed"):
-        load(done.folder).translator.translate(["Ein Mann."])
-    record = json.loads((done.folder / "run.json").read_bytes())
-    record["config"]["gone"] = 1
-    (done.folder / "run.json").write_text(json.dumps(record))
-    with pytest.raises(UserError, match=r"of other code than this\. Unknown setting 'gone'"):
-        load(done.folder)
+@pytest.mark.parametrize("read", [Settings(), Settings, np.zeros(5000), torch.zeros(5000), {}])
+def test_the_label_follows_a_globals_attributes_and_every_number_of_an_array(read):
+    exec("def part(done): return done * len(dir(VALUE))", names := {"VALUE": read})
+    before = identity.label(names["part"])
+    if hasattr(read, "scale"):
+        read.scale += 1
+    else:
+        read[2500] = 1
+    assert identity.label(names["part"]) != before
 
 
-def test_a_fingerprint_leaves_the_random_state_alone(config):
-    before = torch.get_rng_state()
-    assert probes.fingerprint(config) == probes.fingerprint(replace(config, seed=1))
-    assert torch.equal(before, torch.get_rng_state())
-
-
-def test_a_label_never_stands_for_other_code_than_would_run():
+def test_a_label_never_stands_for_other_code_than_would_run(quick, corpus):
     (path := Path("mine.py").absolute()).write_text(CODE)
     exec(compile(CODE, path, "exec"), names := {"__name__": "mine"})
-    before = own.label(names["Mine"])
+    done = run(replace(quick, attention=names["Mine"], max_updates=1), corpus)
     names["SCALE"] = 3
-    with pytest.raises(UserError, match="a global value that it reads, has changed"):
-        own.find(before)
+    with pytest.raises(UserError, match="and the values that it reads, as they were"):
+        load(done.folder).translator.translate(["Ein Mann."])
     names["SCALE"] = 2
     path.write_text(edited := CODE.replace("x *", "x +"))  # but it is not imported again
-    assert own.label(names["Mine"]) != label_of(edited)
-
-
-def test_an_edited_way_of_combining_is_noticed(monkeypatch):
-    monkeypatch.setattr(Ensemble, "forward", lambda self, *batch: self.members[0](*batch))
-    assert not load("best").fits_the_code
+    assert identity.label(names["Mine"]) != label_of(edited)

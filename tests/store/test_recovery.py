@@ -8,17 +8,21 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
 import torch
 from filelock import FileLock
-from support import ROOT, interrupt, outcome
+from support import ROOT, folder_of, interrupt, outcome
+from torch.optim.optimizer import register_optimizer_step_pre_hook
 
-from helpers import Config, Trainer, UserError, analysis, load, run
+from helpers import Config, UserError, analysis, load, run
+from helpers.store import disk
 from helpers.store.checkpoints import checkpoints
 
 
@@ -58,7 +62,7 @@ no_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="exact only on a C
 @no_gpu
 def test_real_kills_at_random_moments_change_nothing(eager, corpus, tmp_path):
     config, rng = replace(eager, epochs=6), random.Random(0)
-    folder = tmp_path / "killed" / config.key(corpus.digest)
+    folder = folder_of(config, corpus, tmp_path / "killed")
     for _ in range(5):
         with killed_afterwards(config, corpus, folder):
             time.sleep(rng.uniform(0, 0.1))
@@ -70,10 +74,10 @@ def test_real_kills_at_random_moments_change_nothing(eager, corpus, tmp_path):
 
 def test_a_second_process_is_turned_away(eager, corpus, tmp_path):
     config = replace(eager, epochs=1000)
-    folder = tmp_path / config.key(corpus.digest)
+    folder = folder_of(config, corpus, tmp_path)
     with killed_afterwards(config, corpus, folder), pytest.raises(UserError) as error:
         run(config, corpus, runs=tmp_path)
-    assert f"Another process is already training this run: it holds {folder}" in str(error.value)
+    assert f"Another process is already training {folder}" in str(error.value)
 
 
 @pytest.mark.parametrize(
@@ -106,12 +110,15 @@ def test_checkpoints_come_at_least_once_a_minute_by_default():
     assert Config().checkpoint_seconds < 60
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
-def test_a_full_disk_is_named_and_the_last_checkpoint_survives(eager, corpus, uninterrupted):
+def test_a_full_disk_is_named_and_the_last_checkpoint_survives(
+    eager, corpus, uninterrupted, monkeypatch
+):
     folder = interrupt(eager, corpus, at=6)
-    (folder / "partial.tmp").symlink_to("/dev/full")
-    with pytest.raises(UserError, match=r"checkpoint-0+7\.pt: No space left"):
-        run(eager, corpus)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", Mock(side_effect=OSError(28, "No space left on device")))
+        with pytest.raises(UserError, match=r"checkpoint-0+7\.pt: No space left"):
+            run(eager, corpus)
+    assert not list(folder.glob("*.tmp"))
     resumed = run(eager, corpus)
     assert (resumed.resumed_from, outcome(resumed)) == (6, uninterrupted)
 
@@ -145,7 +152,7 @@ def test_a_bad_checkpoint_is_named_and_the_one_before_serves(
     latest = checkpoints(interrupt(eager, corpus, at=6))[-1]
     DAMAGE[kind](latest)
     if kind == "newer":
-        with pytest.raises(UserError, match=f"{latest.name}: .*version is 99"):
+        with pytest.raises(UserError, match=f"{latest.name} has format 99"):
             run(eager, corpus)
         return
     resumed = run(eager, corpus)
@@ -167,8 +174,8 @@ def test_a_bad_file_of_a_finished_run_is_named(quick, corpus, name):
 
 def test_a_newer_record_is_refused(quick, corpus):
     path = run(quick, corpus).folder / "run.json"
-    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"format": 3}))
-    with pytest.raises(UserError, match=r"run\.json: its format version is 3, which is newer"):
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"format": 4}))
+    with pytest.raises(UserError, match=r"run\.json has format 4, which is newer"):
         run(quick, corpus)
 
 
@@ -181,51 +188,46 @@ def test_a_vocabulary_that_still_parses_is_checked_too(quick, corpus):
         load(path.parent).translator.translate(["Ein Mann."])
 
 
-def test_an_interrupt_inside_an_update_loses_nothing(quick, corpus, uninterrupted):
-    usable = Trainer._is_usable
-
-    def stop(trainer, norm):
-        if trainer.progress.updates == 6:
+def test_an_interrupt_during_training_loses_nothing(quick, corpus, uninterrupted):
+    def stop_at_the_sixth(*_):
+        if next(steps) == 6:
             signal.raise_signal(signal.SIGINT)
-        return usable(trainer, norm)
 
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Trainer, "_is_usable", stop)
-        with pytest.raises(KeyboardInterrupt) as caught:
-            run(quick, corpus)
+    steps, usual = count(), signal.signal(signal.SIGINT, signal.default_int_handler)
+    message = "saved at update 7 of 20. Run it again"
+    with register_optimizer_step_pre_hook(stop_at_the_sixth):
+        pytest.raises(KeyboardInterrupt, run, quick, corpus).match(message)
     assert signal.signal(signal.SIGINT, usual) is signal.default_int_handler
-    [message] = caught.value._render_traceback_()
-    assert "saved at update 7 of 20. Run the same cell" in message
     resumed = run(quick, corpus)
     assert (resumed.resumed_from, outcome(resumed)) == (7, uninterrupted)
 
 
 def test_a_diverged_run_says_so_when_trained_loaded_and_tabled(quick, corpus, capsys):
     config = replace(quick, learning_rate=5000, weight_decay=0)
-    for get in run, run, lambda *_: load(Path("runs", config.key(corpus.digest))):
+    for get in run, run, lambda *_: load(folder_of(config, corpus)):
         done = get(config, corpus)
         assert "diverged" in capsys.readouterr().err
     assert "diverged" in repr(done)
-    assert analysis.summary({"mine": done}, corpus).system[0] == "mine (diverged)"
+    assert analysis.summary([done], corpus).system[0].endswith(" (diverged)")
 
 
-def test_running_out_of_gpu_memory_names_the_batch_size(quick, corpus, monkeypatch):
-    monkeypatch.setattr(Trainer, "update", Mock(side_effect=torch.OutOfMemoryError))
-    with pytest.raises(UserError, match="Lower batch_size, which is 16"):
+def test_running_out_of_gpu_memory_names_the_batch_size(quick, corpus):
+    full = register_optimizer_step_pre_hook(Mock(side_effect=torch.OutOfMemoryError))
+    with full, pytest.raises(UserError, match=r"Lower batch_size \(16\)"):
         run(quick, corpus)
 
 
 RECORDING = """
 from dataclasses import replace
 from pathlib import Path
-import joblib
+import torch
+from functools import partial
 from helpers.data.demo import demo_corpus
 from helpers.store.results import record
 from helpers.store.systems import DEMO, System
-joblib.cpu_count = lambda **_: 2
-endless = (replace(DEMO, seed=seed, epochs=999) for seed in (0, 1))
-systems = {str(config.seed): System(config, lambda: demo_corpus(50, 5)) for config in endless}
+torch.set_num_threads(2)
+endless = (replace(DEMO, seed=seed, epochs=9999) for seed in (0, 1))
+systems = {str(config.seed): System(config, partial(demo_corpus, 50, 5)) for config in endless}
 record(systems, Path("results"), Path("runs"))
 """
 
@@ -235,7 +237,7 @@ def test_killing_record_frees_its_workers_locks():
     parent = subprocess.Popen(
         [sys.executable, "-c", RECORDING], env=environment, stderr=subprocess.DEVNULL
     )
-    while len(started := list(Path().glob("runs/*/fingerprint.json"))) < 2:
+    while len(started := list(Path().glob("runs/*/lock"))) < 2:
         assert parent.poll() is None
         time.sleep(0.1)
     parent.kill()
@@ -243,3 +245,15 @@ def test_killing_record_frees_its_workers_locks():
     for path in started:
         with FileLock(path.with_name("lock"), timeout=10):
             assert not path.with_name("run.json").exists()
+
+
+def write_often(path, number):
+    for _ in range(50):
+        disk.write_json(path, {"values": [number] * 1000})
+        assert len(set(disk.read_json(path)["values"])) == 1
+
+
+def test_writers_of_one_file_never_mix_their_contents(tmp_path):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write_often, [tmp_path / "shared.json"] * 4, range(4)))
+    assert [path.name for path in tmp_path.iterdir()] == ["shared.json"]

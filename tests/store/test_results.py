@@ -1,16 +1,18 @@
 """What `results/` holds is what today's code makes of it."""
 
+import json
+
+import accept
 import pytest
 
 from helpers import load, run
 from helpers.data.multi30k import MULTI30K_DIGEST
-from helpers.data.tatoeba import DIGEST as TATOEBA_DIGEST
-from helpers.metrics import by_source, course_bleu
-from helpers.store.ablations import BASE
-from helpers.store.paths import RESULTS
-from helpers.store.results import EXPERIMENTS, excerpt
-from helpers.store.runs import recorded
-from helpers.store.systems import STEPS, SYSTEMS
+from helpers.metrics import by_source, course_bleu, sacre_bleu
+from helpers.store import disk
+from helpers.store.ablations import RECORDED
+from helpers.store.record import key_of, labelled
+from helpers.store.runs import RELEASED, stored
+from helpers.store.systems import SYSTEMS
 
 
 @pytest.fixture
@@ -18,56 +20,43 @@ def corpus(request, name):
     return request.getfixturevalue("tatoeba" if name == "spanish" else "multi30k")
 
 
-def test_results_holds_the_named_systems():
-    assert sorted(recorded()) == sorted(SYSTEMS)
-    assert {path.name for path in RESULTS.glob("ablations/*")} == set(EXPERIMENTS)
-    for name, system in SYSTEMS.items():
-        assert load(name).record.config == system.config
-        assert (recorded()[name] / "weights.safetensors").exists() == system.with_weights
+def test_the_recorded_runs_are_of_this_code():
+    assert disk.read_json(RELEASED) == accept.todays_code(), "After a refactoring: make accept"
 
 
-@pytest.mark.parametrize("name", EXPERIMENTS)
-def test_each_recorded_experiment_is_named_and_has_no_weights_or_test_score(name, multi30k):
-    folder, corpus = RESULTS / "ablations" / name, EXPERIMENTS[name].load_corpus()
-    record = load(folder).record
-    assert (record.config, record.corpus_digest) == (EXPERIMENTS[name].config, corpus.digest)
-    assert record.progress.updates == BASE.max_updates or record.config.patience
-    assert len(record.validation.translations["beam"]) == len(by_source(corpus.validation)[0])
-    assert (record.test, list(folder.glob("*.safetensors"))) == (None, [])
+@pytest.mark.parametrize("name", ["paper", "rnnsearch", "compact"])
+def test_a_golden_run_repeats_and_tells_an_edit(name, monkeypatch):
+    golden = pytest.approx(json.loads(accept.GOLDEN.read_bytes())[name], abs=1e-3)
+    assert accept.golden_run(accept.CONFIGS[name]) == golden
+    monkeypatch.setattr("helpers.loss.cross_entropy", lambda logits, *_: logits.square().sum())
+    assert accept.golden_run(accept.CONFIGS[name]) != golden
 
 
-def test_the_steps_to_best_are_recorded_with_no_test_score():
-    assert {path.name for path in RESULTS.glob("steps/*")} == set(STEPS)
-    for name, step in STEPS.items():
-        folder = RESULTS / "steps" / name
-        assert (load(folder).record.config, load(folder).record.test) == (step.config, None)
-        assert (folder / "weights.safetensors").exists() == step.with_weights
+def test_each_folder_holds_the_run_of_its_name_and_only_systems_have_test_scores():
+    found = {each.folder.name: each for each in stored()}
+    assert found.keys() == RECORDED.keys()
+    for name, each in found.items():
+        system = RECORDED[name]
+        assert (each.record.config, each.record.code) == (labelled(system.config), None)
+        assert each.has_weights == system.with_weights
+        assert (each.record.test is not None) == (name in SYSTEMS)
 
 
 def test_keys_never_change():
     """Users' runs are found by them."""
-    assert SYSTEMS["paper"].config.key(MULTI30K_DIGEST) == "55144e79c84c"
-    assert SYSTEMS["rnnsearch"].config.key(MULTI30K_DIGEST) == "16dc22394a99"
-    assert SYSTEMS["spanish"].config.key(TATOEBA_DIGEST) == "1e4bfda6cb86"
+    assert key_of(SYSTEMS["paper"].config, MULTI30K_DIGEST) == "55144e79c84c"
+    assert key_of(SYSTEMS["rnnsearch"].config, MULTI30K_DIGEST) == "16dc22394a99"
 
 
 @pytest.mark.parametrize("name", SYSTEMS)
 def test_recorded_scores_follow_from_the_recorded_translations(name, corpus):
     record = run(SYSTEMS[name].config, corpus).record
-    _, references = by_source(corpus.validation)
-    bleu = course_bleu(record.validation.translations["beam"], references)
+    bleu = course_bleu(record.validation.translations["beam"], by_source(corpus.validation)[1])
     assert bleu.value == pytest.approx(record.valid_bleu)
-    again = excerpt(corpus, record.validation, record.test)
-    assert again.samples == record.excerpt.samples
-    assert again.test_sacre_bleu == pytest.approx(record.excerpt.test_sacre_bleu)
-    assert excerpt(corpus, record.validation, record.test, seed=1).samples != again.samples
+    sacre = sacre_bleu(record.test.translations["beam"], by_source(corpus.test)[1])
+    assert list(sacre) == pytest.approx(record.excerpt["test_sacre_bleu"])
 
 
-@pytest.mark.parametrize("name", ["best", *(n for n in SYSTEMS if SYSTEMS[n].with_weights)])
-def test_committed_weights_reproduce_the_recorded_score(name, corpus):
-    translator, record = load(name).translator, load(name).record
-    sources, references = by_source(corpus.validation)
-    bleu = course_bleu(translator.translate(sources), references)
-    assert bleu.value == pytest.approx(record.valid_bleu, abs=0.05)  # rounding can break a tie
-    loss = translator.loss(translator.encode(corpus.validation))
-    assert loss == pytest.approx(record.validation.loss, abs=1e-4)
+@pytest.mark.parametrize("name", [name for name in SYSTEMS if SYSTEMS[name].with_weights])
+def test_committed_weights_give_the_recorded_loss_and_translations(name, corpus):
+    assert accept.gives_its_outputs(load(name), corpus, count=200)

@@ -1,15 +1,15 @@
 """Comparing variants with a base."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from statistics import mean
 
 import pytest
+from support import folder_of, record_here
 
-from helpers import UserError, plots, run
-from helpers.store import runs as records
-from helpers.store.ablations import BASE, seeded, with_budget
-from helpers.store.results import record
+from helpers import BASE, UserError, plots, run
+from helpers.store import disk
+from helpers.store.ablations import seeded, with_budget
 from helpers.store.systems import System
 from helpers.studies.study import Study
 
@@ -18,27 +18,19 @@ from helpers.studies.study import Study
 def study(quick, corpus, tmp_path, monkeypatch):
     """With three seeds of its base, and `dropout=0.3`, recorded."""
     base = replace(quick, max_updates=4, validations_per_epoch=1)
-    monkeypatch.setattr(records, "RESULTS", tmp_path / "results")
-    for i, config in enumerate([*seeded(base, 3), replace(base, dropout=0.3)]):
-        system = System(config, lambda: corpus, group="ablations")
-        record({str(i): system}, records.RESULTS, tmp_path / "workers")
+    configs = enumerate([*seeded(base, 3), replace(base, dropout=0.3)])
+    systems = {str(i): System(config, lambda: corpus, group="ablations") for i, config in configs}
+    record_here(systems, tmp_path / "results", monkeypatch)
     return Study(base, corpus)
 
 
 def rewrite(study, config, right):
-    """Record `config` as translating the validation sentences in `right`, and only those."""
+    """Store `config` as translating the validation sentences in `right`, and only those."""
     done = run(config, study.corpus)
     pairs = enumerate(study.corpus.validation)
     texts = [pair.target if i in right else "x " * len(pair.target.split()) for i, pair in pairs]
     outputs = replace(done.record.validation, translations={"beam": texts})
-    replace(done.record, validation=outputs).save(done.folder)
-
-
-def test_an_ablation_is_recorded_without_weights_or_test_scores(study):
-    done = run(study.base, study.corpus)
-    assert done.folder == records.RESULTS / "ablations" / "0"
-    assert not list(done.folder.glob("*.safetensors"))
-    assert done.record.test is None
+    disk.write_json(done.folder / "run.json", asdict(replace(done.record, validation=outputs)))
 
 
 def test_an_unchanged_cell_trains_nothing_and_a_changed_one_only_what_is_new(study, capsys):
@@ -49,30 +41,47 @@ def test_an_unchanged_cell_trains_nothing_and_a_changed_one_only_what_is_new(stu
     assert not Path("runs").exists()
 
     table = study.compare(recorded, changed)
-    assert "in about 1 min on this machine: dropout=0.4\n" in capsys.readouterr().out
+    assert capsys.readouterr().out.startswith("New to train, in about 1 min on this machine")
     assert [origin.split()[0] for origin in table.origin] == ["Recorded", "Recorded", "Trained"]
-    assert [folder.name for folder in Path("runs").iterdir()] == [changed.key(study.corpus.digest)]
+    assert list(Path("runs").iterdir()) == [folder_of(changed, study.corpus)]
 
     gathered = study.everything()
     assert not capsys.readouterr().out
-    assert gathered.drop(columns="origin").equals(table.drop(columns="origin"))
     labels = plots.plot_forest(gathered).axes[0].get_yticklabels()
     assert {label.get_text() for label in labels} == {"dropout=0.3", "dropout=0.4"}
 
 
-def test_another_length_is_flagged_in_table_and_plot_and_other_corpora_are_left_out(study):
-    flag = "(2 updates, not 4)"
-    assert flag in study.compare(replace(study.base, max_updates=2)).verdict[1]
+def test_retrain_trains_each_run_once_and_sets_it_beside_the_recorded_score(study):
+    variant, again = replace(study.base, dropout=0.3), replace(study, retrain=True)
+    recorded = [run(each, study.corpus).record.valid_bleu for each in seeded(study.base, 3)]
+    first, second = again.compare(variant), again.compare(variant)
+    assert [origin[:11] for origin in first.origin] == ["Trained now"] * 2
+    assert [origin[:15] for origin in second.origin] == ["Trained earlier"] * 2
+    assert first.recorded[0] == pytest.approx(mean(recorded))
+    assert len(list(Path("runs").iterdir())) == 4
+    assert study.compare(variant).origin.equals(second.origin)  # yours come first from now on
+
+
+def test_another_budget_is_flagged_in_the_table_and_counted_by_the_plot(study):
+    label = study.compare(replace(study.base, max_updates=2)).variant[1]
+    assert label == "max_updates=2 (2 updates, not 4)"
     run(replace(study.base, dropout=0.5), study.corpus.fraction(0.9))
     table = study.everything()
-    assert list(table.variant) == ["base", "dropout=0.3", "max_updates=2"]
-    labels = plots.plot_forest(table).axes[0].get_yticklabels()
-    assert f"max_updates=2 {flag}" in [label.get_text() for label in labels]
+    assert list(table.variant) == ["base", "dropout=0.3"]
+    assert plots.plot_forest(table).axes[0].get_title().endswith("are left out: 2")
+
+
+def test_a_faulty_variant_is_refused_before_any_other_trains(study):
+    fine = replace(study.base, dropout=0.4)
+    for faulty in {"layers": 2}, {"schedule": lambda done: -1}:
+        with pytest.raises(UserError, match=r"no effect|fails its check"):
+            study.compare(fine, replace(study.base, **faulty))
+    assert not Path("runs").exists()
 
 
 def test_a_budget_shortens_the_warm_up_too_and_the_full_one_changes_nothing():
     assert with_budget(BASE, BASE.max_updates) == BASE
-    assert with_budget(BASE, 250).changes(BASE) == {"max_updates": 250, "warmup_updates": 20}
+    assert with_budget(BASE, 250).changes(BASE) == {"max_updates": 250, "warmup_updates": 25}
 
 
 def test_a_learning_curve_trains_on_nested_shares(study):
@@ -82,39 +91,33 @@ def test_a_learning_curve_trains_on_nested_shares(study):
     assert small.validation == study.corpus.validation
 
 
-@pytest.mark.parametrize(
-    ("bases", "variant", "verdict"),
-    [
+def test_a_difference_must_clear_both_kinds_of_noise(study):
+    config = replace(study.base, dropout=0.3)
+    for bases, variant, verdict in [
         ([range(6)] * 3, range(12), "better"),
         ([range(12)] * 3, range(6), "worse"),
         ([range(6)] * 3, range(5, 12), "none detected"),  # inside the interval
-        ([range(1), range(12), range(12)], range(12), "none detected"),  # inside the seed spread
-    ],
-)
-def test_a_difference_must_clear_both_kinds_of_noise(study, bases, variant, verdict):
-    config = replace(study.base, dropout=0.3)
-    for each, right in zip([*seeded(study.base, 3), config], [*bases, variant], strict=True):
-        rewrite(study, each, right)
-    base, row = study.compare(config).to_dict("records")
-    seeds = [float(bleu) for bleu in base["by seed"].split(", ")]
-    assert row["verdict"] == verdict
-    assert row["base's seed spread"] == pytest.approx(max(seeds) - min(seeds), abs=0.1)
-    change = row["change from the base"].value
-    assert change == pytest.approx(row["course BLEU"] - mean(seeds), abs=0.05)
+        ([range(1), range(12), range(12)], range(12), "none detected"),  # inside the seeds' spread
+    ]:
+        for each, right in zip([*seeded(study.base, 3), config], [*bases, variant], strict=True):
+            rewrite(study, each, right)
+        base, row = study.compare(config).to_dict("records")
+        seeds = [float(bleu) for bleu in base["by seed"].split(", ")]
+        assert row["verdict"] == verdict
+        assert row["change"].value == pytest.approx(row["course BLEU"] - mean(seeds), abs=0.05)
 
 
-def test_steps_end_at_the_base_and_add_up(study):
-    config = replace(study.base, dropout=0.3)
+def test_steps_end_at_the_base_and_are_labelled_by_what_each_changes(study):
+    before = replace(study.base, dropout=0.3, label_smoothing=0)
     for each in seeded(study.base, 3):
         rewrite(study, each, range(12))
-    rewrite(study, config, [])
-    table = study.steps(config, study.base)
-    assert list(table.variant) == ["dropout=0.3", "base"]
-    assert list(table["this step"]) == ["", pytest.approx((100, 100, 100))]
-    assert list(table.verdict) == ["", "better"]
-
-    rewrite(study, before := replace(config, dropout=0.4), [])
-    assert list(study.steps(before, config).verdict) == ["", "none detected", "better"]
+    for each in before, (config := replace(study.base, dropout=0.3)):
+        rewrite(study, each, [])
+    table = study.steps(before, config)
+    assert list(table.variant[1:]) == ["label_smoothing=0.1", "dropout=0.1"]
+    assert list(table.verdict[1:]) == ["none detected", "better"]
+    assert table.change[2] == pytest.approx((100, 100, 100))
+    assert table.detectable[1:].isna().all()  # no score varies, so there is no yardstick
 
 
 def test_a_variant_can_have_several_seeds_but_not_none(study):

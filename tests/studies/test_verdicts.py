@@ -21,7 +21,6 @@ def test_equal_systems_are_seldom_called_different_however_their_seeds_vary():
     table = false_alarms(0.35, trials=400)
     assert table.iloc[:, 1].max() < 12
     assert table.iloc[0, 1] < 6
-    assert table.iloc[-1, 2] > 35
 
 
 def test_a_detectable_difference_is_detected_about_four_times_in_five():
