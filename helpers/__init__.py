@@ -18,7 +18,7 @@ _PUBLIC = {
     "parts": "Attention AuthorsDecoder DeepOutput General SoftSearch",
     "building": "build_model build_optimizer initialise",
     "training": "Trainer",
-    "translator": "Translator translate_sentence",
+    "translator": "Translator align translate_sentence",
     "metrics": "course_bleu course_tokens",
     "data.corpus": "Corpus",
     "data.multi30k": "load_multi30k",

@@ -43,8 +43,9 @@ def run(
     elif found := known(config, corpus, runs, use_recorded):
         if not members or found.is_made_of(members):
             return found.with_warnings()
-    elif others := [*_yours(config, corpus, runs), *recorded(config, corpus)]:
-        if changes := min((other.changes for other in others), key=len):
+    else:
+        others = *_yours(config, corpus, runs), *recorded(config, corpus)
+        if changes := min((other.changes for other in others), key=len, default=None):
             print(f"Changed since this run was stored: {', '.join(changes)}.")
     return combine(config, members, corpus, runs) if members else _train(config, corpus, runs)
 

@@ -10,7 +10,7 @@ import torch
 
 from helpers import hardware
 from helpers.building import CHOICES, build_model
-from helpers.config import Config
+from helpers.config import Config, with_settings
 from helpers.data.corpus import Corpus
 from helpers.errors import UserError, warn
 from helpers.model import Ensemble
@@ -23,6 +23,7 @@ from helpers.typed.spelling import Spelling
 from helpers.typed.typist import Typist
 
 SPELLINGS = "spellings.json"
+NO_TRAINING = {"loss": None, "optimizer": "adam", "schedule": "constant"}  # for opening weights
 RELEASED = RESULTS / "code.json"  # the code of every record that names none
 
 
@@ -107,8 +108,9 @@ class Run:
         if not self.has_weights:
             return self._from_members()
         saved, source, target = weights.read(self.folder, self.record)
+        config = with_parts(with_settings(self.record.config, NO_TRAINING))
         with torch.random.fork_rng(devices=[]):
-            model = build_model(with_parts(self.record.config), len(source), len(target))
+            model = build_model(config, len(source), len(target))
         translator = Translator(model.to(hardware.default_device()).eval(), source, target)
         shapes = [{k: v.shape for k, v in w.items()} for w in (saved, model.stored_tensors())]
         if shapes[0] == shapes[1]:

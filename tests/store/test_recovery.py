@@ -195,8 +195,9 @@ def test_an_interrupt_during_training_loses_nothing(quick, corpus, uninterrupted
 
     steps, usual = count(), signal.signal(signal.SIGINT, signal.default_int_handler)
     message = "saved at update 7 of 20. Run it again"
-    with register_optimizer_step_pre_hook(stop_at_the_sixth):
-        pytest.raises(KeyboardInterrupt, run, quick, corpus).match(message)
+    hook = register_optimizer_step_pre_hook(stop_at_the_sixth)
+    with hook, pytest.raises(KeyboardInterrupt, match=message):
+        run(quick, corpus)
     assert signal.signal(signal.SIGINT, usual) is signal.default_int_handler
     resumed = run(quick, corpus)
     assert (resumed.resumed_from, outcome(resumed)) == (7, uninterrupted)
