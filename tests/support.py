@@ -8,7 +8,7 @@ import pytest
 
 from helpers import run
 from helpers.store import checkpoints, lookup, runs
-from helpers.store.disk import NOTEBOOK
+from helpers.store.paths import NOTEBOOK
 from helpers.store.results import _record
 from helpers.text import EOS, SOS
 

@@ -11,7 +11,7 @@ from helpers.commands.score import score_command
 from helpers.commands.train import measure_command, record_command, train_command
 from helpers.commands.translate import translate_command
 from helpers.errors import NoCorpusError, UserError
-from helpers.store.disk import NOTEBOOK, RESULTS, RUNS
+from helpers.store.paths import NOTEBOOK, RESULTS, RUNS
 from helpers.store.systems import SYSTEMS
 
 

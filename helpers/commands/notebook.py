@@ -11,7 +11,7 @@ from nbclient.exceptions import CellExecutionError, DeadKernelError
 from helpers.data.multi30k import load_multi30k
 from helpers.errors import UserError
 from helpers.store import disk
-from helpers.store.disk import NOTEBOOK, PACKAGE, RUNS
+from helpers.store.paths import NOTEBOOK, PACKAGE, RUNS
 
 DEMO_BANNER = """# Demo
 

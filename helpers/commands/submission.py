@@ -17,7 +17,7 @@ from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 from helpers.errors import UserError, warn
 from helpers.report.colab import LAST_FILE
 from helpers.store import disk
-from helpers.store.disk import NOTEBOOK, PACKAGE, PROJECT, RUNS
+from helpers.store.paths import NOTEBOOK, PACKAGE, PROJECT, RUNS
 
 PROJECT_FILES = """README.md CHANGELOG.md Makefile pyproject.toml requirements.txt constraints.txt
 docs/*.md figures/*.png benchmarks/*.py results/**/*.json results/**/*.safetensors tests/**/*.py

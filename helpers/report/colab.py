@@ -12,7 +12,7 @@ from zlib import crc32
 from packaging.version import Version
 
 from helpers.errors import UserError, warn
-from helpers.store.disk import NOTEBOOK, PACKAGE, PROJECT, RUNS
+from helpers.store.paths import NOTEBOOK, PACKAGE, PROJECT, RUNS
 
 DRIVE = Path("drive/MyDrive", NOTEBOOK.stem)
 LAST_FILE = "results/rnnsearch/weights.safetensors"  # of the zip: a folder that has it is whole

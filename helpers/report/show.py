@@ -17,6 +17,7 @@ from helpers.errors import UserError
 from helpers.metrics import Score
 from helpers.report.heatmaps import plot_alignments
 from helpers.store import disk
+from helpers.store.paths import RUNS
 from helpers.store.runs import Run
 from helpers.translator import Alignment, Translator
 from helpers.typed.spelling import Spelling
@@ -64,7 +65,7 @@ def show_figure(figure: Figure, name: str) -> None:
     figure.savefig(drawn := BytesIO(), dpi=100)
     image = PIL.Image.open(drawn).convert("RGB").quantize(256, PIL.Image.Quantize.MAXCOVERAGE)
     image.save(small := BytesIO(), "png")
-    folder = Path(os.environ.get("FIGURES_DIR", disk.RUNS / "figures"))
+    folder = Path(os.environ.get("FIGURES_DIR", RUNS / "figures"))
     disk.write(folder / f"{name}.png", small.getvalue())
     display(Image(small.getvalue()))
 

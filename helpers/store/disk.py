@@ -14,12 +14,6 @@ from helpers.errors import UserError
 
 FORMAT = 3  # docs/format.md describes it
 
-PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel carries the notebook and the results inside the package; see pyproject.toml.
-PROJECT = PACKAGE / "project" if (PACKAGE / "project").is_dir() else PACKAGE.parent
-NOTEBOOK, RESULTS = PROJECT / "machine_translation.ipynb", PROJECT / "results"
-RUNS = Path("runs")
-
 
 class DamagedError(UserError):
     """A file that is missing, or is not what was written."""

@@ -12,7 +12,7 @@ from helpers.data.corpus import Corpus
 from helpers.data.multi30k import load_multi30k
 from helpers.errors import UserError
 from helpers.store import checkpoints, checks, disk, fitting, identity, weights
-from helpers.store.disk import RUNS
+from helpers.store.paths import RUNS
 from helpers.store.record import RECORD, key_of, labelled, read_record, with_parts
 from helpers.store.runs import SPELLINGS, Run, as_one, changed_since, code_of, stored
 from helpers.store.systems import name_of

@@ -15,7 +15,7 @@ from helpers.data.corpus import Corpus
 from helpers.errors import UserError, warn
 from helpers.model import Ensemble
 from helpers.store import checkpoints, disk, fitting, identity, weights
-from helpers.store.disk import RESULTS
+from helpers.store.paths import RESULTS
 from helpers.store.record import RECORD, Outputs, Record, labelled, read_record, with_parts
 from helpers.store.systems import name_of
 from helpers.translator import Translator

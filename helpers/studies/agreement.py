@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from helpers.data.corpus import Corpus
 from helpers.errors import UserError
 from helpers.store import disk, fitting
-from helpers.store.disk import RUNS
+from helpers.store.paths import RUNS
 from helpers.store.runs import Run, measured
 from helpers.text import cased_tokens
 

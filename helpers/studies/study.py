@@ -15,8 +15,8 @@ from helpers.errors import UserError
 from helpers.metrics import by_source, course_bleus, interval
 from helpers.store import checks, identity
 from helpers.store.ablations import SEEDS, seeded
-from helpers.store.disk import RUNS
 from helpers.store.lookup import known, recorded, run
+from helpers.store.paths import RUNS
 from helpers.store.record import labelled
 from helpers.store.runs import Run, stored
 from helpers.store.systems import describe, name_of

@@ -18,7 +18,7 @@ from helpers import Config, UserError
 from helpers.commands.notebook import DEMO_SKIPPED, execute
 from helpers.data.tatoeba import RESERVED
 from helpers.store.ablations import VARIANTS
-from helpers.store.disk import NOTEBOOK
+from helpers.store.paths import NOTEBOOK
 
 
 def committed_files():

@@ -15,7 +15,7 @@ from nbclient.exceptions import CellExecutionError
 
 from helpers.report import colab as set_up_module
 from helpers.report.colab import LAST_FILE, prepare
-from helpers.store.disk import NOTEBOOK, PACKAGE
+from helpers.store.paths import NOTEBOOK, PACKAGE
 
 [CELL] = [c for c in nbformat.read(NOTEBOOK, 4).cells if "setup" in c.metadata.get("tags", [])]
 MODEL = "helpers/rnnsearch.py"
