@@ -33,7 +33,7 @@ def execute(output: Path | None = None, demo: bool = False) -> Path:
         raise UserError(f"The output must be an .ipynb file, and {output} is not.")
     if demo and output in (own, NOTEBOOK):
         raise UserError(f"A demo never overwrites {NOTEBOOK.name}. Choose another --output.")
-    last_saved = output.exists() and output.stat().st_mtime_ns
+    last_saved = output.exists() and output.read_bytes()
     source = own if own.exists() else NOTEBOOK
     with disk.reading(source, "Restore it, or move it away to run the project's own."):
         notebook = nbformat.read(source, as_version=4)
@@ -47,12 +47,11 @@ def execute(output: Path | None = None, demo: bool = False) -> Path:
             needed.mkdir(parents=True, exist_ok=True)
 
     figures = _run(notebook, folder)
-    executed = f"{nbformat.writes(notebook)}\n".encode()
-    if output.exists() and output.stat().st_mtime_ns != last_saved:
-        aside = output.with_stem(f"{output.stem}-run-{os.getpid()}")
-        disk.write(aside, executed)
-        raise UserError(f"{output.name} was edited meanwhile, and is kept. This run is {aside}.")
-    disk.write(output, executed)
+    edited = output.exists() and output.read_bytes() != last_saved
+    saved = output.with_stem(f"{output.stem}-run-{os.getpid()}") if edited else output
+    disk.write(saved, f"{nbformat.writes(notebook)}\n".encode())
+    if edited:
+        raise UserError(f"{output.name} was edited meanwhile, and is kept. This run is {saved}.")
     for name, picture in figures.items():
         disk.write(folder / "figures" / name, picture)
     return output
@@ -69,7 +68,9 @@ def _run(notebook: nbformat.NotebookNode, folder: Path) -> dict[str, bytes]:
     with TemporaryDirectory() as figures:
         try:
             client.execute(cwd=str(folder), env=environment | {"FIGURES_DIR": figures})
-        except (CellExecutionError, DeadKernelError) as error:
+        except (DeadKernelError, AssertionError):  # after Ctrl-C, nbclient fails an assertion
+            raise UserError("The kernel was stopped, or out of memory. Nothing is saved.") from None
+        except CellExecutionError as error:
             raise UserError(f"The notebook failed, and was not saved.\n{error}") from error
         return {path.name: path.read_bytes() for path in Path(figures).iterdir()}
 

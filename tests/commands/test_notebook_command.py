@@ -1,16 +1,20 @@
 """`python -m helpers notebook`, on tiny notebooks."""
 
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import nbformat
 import pytest
-from support import cells, printed
+from support import ROOT, cells, printed
 
 from helpers.commands import notebook
 from helpers.commands.main import main
 
 OWN, FIGURE = Path("machine_translation.ipynb"), Path("figures/loss.png")
 DRAW = "import os, pathlib\npathlib.Path(os.environ['FIGURES_DIR'], 'loss.png').write_text('new');"
+STOPPED = "The kernel was stopped, or out of memory. Nothing is saved."
 
 
 @pytest.fixture(autouse=True)
@@ -39,14 +43,29 @@ def test_another_output_leaves_the_notebook_and_its_figures_alone(flags, folder)
     assert (OWN.read_bytes(), FIGURE.read_text()) == (before, "old")
 
 
-@pytest.mark.parametrize(
-    ("failure", "cause"), [("1 / 0", "ZeroDivisionError"), ("os._exit(137)", "Kernel died")]
-)
-def test_a_failure_is_named_and_replaces_nothing(failure, cause, capsys):
-    before = write(DRAW, failure)
+def test_a_failure_is_named_and_replaces_nothing(capsys):
+    before = write(DRAW, "1 / 0")
     assert main(["notebook"]) == 1
-    assert cause in capsys.readouterr().err
+    assert "ZeroDivisionError" in capsys.readouterr().err
     assert (OWN.read_bytes(), FIGURE.read_text()) == (before, "old")
+
+
+def errors_when_stopped(stop):
+    write(DRAW, f"import signal, time\n{stop}\ntime.sleep(60)")
+    command = [sys.executable, "-m", "helpers", "notebook", "--demo"]
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert not list(Path("runs").rglob("*.*"))
+    return done.stderr.splitlines()
+
+
+def test_a_killed_kernel_gives_one_line_and_saves_nothing():
+    assert errors_when_stopped("os._exit(137)") == [STOPPED]
+
+
+def test_ctrl_c_ends_with_the_same_line():
+    assert errors_when_stopped("os.kill(os.getppid(), signal.SIGINT)")[-1] == STOPPED
 
 
 def test_edits_saved_meanwhile_are_kept_and_so_is_the_run(capsys):
