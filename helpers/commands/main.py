@@ -25,7 +25,8 @@ def notebook_command(args: argparse.Namespace) -> None:
 def submit_command(args: argparse.Namespace) -> None:
     from helpers.commands.submission import hand_in
 
-    print(f"Saved {hand_in(NOTEBOOK, args.runs)}")
+    archive = hand_in(NOTEBOOK, args.runs)
+    print(f"Saved {archive}, {archive.stat().st_size / 1e6:.1f} MB")
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -4,7 +4,6 @@ import io
 import re
 import sys
 from base64 import b64encode
-from contextlib import suppress
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -23,8 +22,7 @@ PROJECT_FILES = """README.md CHANGELOG.md Makefile pyproject.toml requirements.t
 docs/*.md figures/*.png benchmarks/*.py results/**/*.json results/**/*.safetensors tests/**/*.py
 tests/*.txt tests/**/*.json tests/**/*.safetensors tests/released/**/*.pt"""
 TAGS = "a|b|i|u|p|br|hr|em|strong|code|su[bp]|img|div|span|[ou]l|li|table|t[rhd]|details|summary"
-STYLE = """<style>pre { font-family: monospace !important; white-space: pre-wrap }
-.formula { display: block; text-align: center }</style>"""
+STYLE = "<style>pre { font-family: monospace !important; white-space: pre-wrap }</style>"
 
 
 class _Renderer(IPythonRenderer):
@@ -42,7 +40,7 @@ class _Renderer(IPythonRenderer):
         return f'<img alt="formula" src="{source}" style="margin: 0; vertical-align: {-depth}pt"/>'
 
     def block_math(self, body: str) -> str:
-        return f'<span class="formula">{self.inline_math(body)}</span>'
+        return f'<span style="display: block; text-align: center">{self.inline_math(body)}</span>'
 
     def latex_environment(self, name: str, body: str) -> str:
         if name.rstrip("*") in ("equation", "align", "gather"):
@@ -66,14 +64,15 @@ def to_html(notebook: nbformat.NotebookNode) -> str:
     return re.sub(r"(?s)<script\b.*?</script>", "", html).replace("</head>", f"{STYLE}</head>")
 
 
-def _read(notebook: Path, ask_colab: bool) -> nbformat.NotebookNode:
-    with suppress(Exception):  # the request is private to Colab, so it may fail in any way
-        if ask_colab:
-            reply = sys.modules["google.colab._message"].blocking_request("get_ipynb", "", 60)
-            return nbformat.v4.to_notebook_json(reply["ipynb"])
+def _read(path: Path, ask_colab: bool) -> nbformat.NotebookNode:
+    if ask_colab and (colab := sys.modules.get("google.colab._message")):
+        try:
+            return nbformat.v4.to_notebook(colab.blocking_request("get_ipynb", "", 60)["ipynb"])
+        except Exception:  # the request is private to Colab, so it may fail in any way
+            warn(f"Colab did not hand over the open notebook, so this takes the file {path.name}.")
     advice = "On Colab, choose File > Download > Download .ipynb, and drag it into the Files pane."
-    with disk.reading(notebook, advice):
-        return nbformat.read(notebook, as_version=4)
+    with disk.reading(path, advice):
+        return nbformat.read(path, as_version=4)
 
 
 def _find(folder: Path, patterns: str, place: str = "") -> dict[Path, Path]:
@@ -87,16 +86,16 @@ def hand_in(notebook: str | Path | None = None, runs: str | Path | None = RUNS) 
     """Zip the project with a notebook (by default the open one), its modules and finished runs."""
     source, top = Path(notebook or NOTEBOOK.name).resolve(), NOTEBOOK.stem
     executed = _read(source, ask_colab=not notebook)
+    executed.metadata.pop("widgets", None)  # as Colab saves them, they crash nbconvert 7.17
     if not any(cell.get("outputs") for cell in executed.cells):
         raise UserError(f"{source.name} has no outputs. Run it and save it first.")
-    own, folders = _find(PROJECT, "*.py") | _find(source.parent, "*.py"), {PROJECT, source.parent}
+    own = _find(PROJECT, "*.py") | _find(source.parent, "*.py")
     if runs:
         if not (runs := Path(runs).resolve()).is_dir():
             raise UserError(f"There is no folder {runs}, so there are no runs to add.")
-        folders.add(runs)
-        own |= _find(runs, "figures/*.png") | _find(runs, "measurements/*.json", "runs")
-        for record in runs.glob("*/run.json"):
-            own |= _find(record.parent, "*.json *.safetensors", f"runs/{record.parent.name}")
+        own |= _find(RUNS.resolve(), "figures/*.png", "runs")
+        for folder in runs / "measurements", *(path.parent for path in runs.glob("*/run.json")):
+            own |= _find(folder, "*.json *.safetensors", f"runs/{folder.name}")
     files = _find(PROJECT, PROJECT_FILES) | _find(PACKAGE, "**/*.py", "helpers") | own
 
     output, zipped = Path(f"build/{top}.zip"), io.BytesIO()
@@ -110,9 +109,10 @@ def hand_in(notebook: str | Path | None = None, runs: str | Path | None = RUNS) 
         output.parent.mkdir(exist_ok=True)
     disk.write(output, zipped.getvalue())
 
+    folders = {PROJECT, source.parent}  # and those between them and a packed file
     folders |= {up for name, path in files.items() for up in path.parents[: len(name.parts) - 1]}
     left = {path for up in folders for path in up.iterdir()} - {source, *folders, *files.values()}
     for heading, paths in ("Added", own), ("Left out", left):
-        names = [p.as_posix() for p in sorted(paths) if p.name != "__pycache__"]
-        print(f"{heading}:", ", ".join(names).replace(f"{source.parent}/", "") or "nothing")
+        names = ", ".join(path.as_posix() for path in sorted(paths) if path.name != "__pycache__")
+        print(f"{heading}:", names.replace(f"{source.parent.as_posix()}/", "") or "nothing")
     return output

@@ -33,7 +33,6 @@ def prepare(project: Path | None = None, drive: bool = False) -> str:
         return reload(import_module("helpers")).prepare(project, drive)
     print(f"Using the project in {'this folder' if project == Path.cwd() else f'{project.name}/'}.")
     _install_what_is_missing()
-    os.environ.setdefault("FIGURES_DIR", str(runs / "figures"))
     os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
     warnings.filterwarnings("ignore", r"IProgress not found|\s*The secret `HF_TOKEN` does not")
     if "IPython" in sys.modules and (shell := sys.modules["IPython"].get_ipython()):

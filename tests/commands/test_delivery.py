@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import Mock
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -16,6 +17,7 @@ from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 from support import ROOT, assert_clean, cells, printed, shown
 
+import helpers
 from helpers import UserError, hand_in, load, run
 from helpers.commands import submission
 from helpers.commands.main import main
@@ -24,6 +26,7 @@ from helpers.report.colab import LAST_FILE
 PIP = [sys.executable, "-m", "pip", "--quiet"]
 OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
 ZIP = Path("build/machine_translation.zip")
+DISPLAYED = "span[style*=center] > img[alt=formula]"
 MADE = ["machine_translation.ipynb", "machine_translation.html"]
 TOY = ["CHANGELOG.md", "helpers/model.py", "benchmarks/speed.py", "figures/training.png"]
 TOY += [LAST_FILE, "results/transformer/run.json"]
@@ -102,7 +105,8 @@ def test_the_submission_holds_the_project_and_the_notebook_as_html(checkout):
     assert html.count('src="data:image/png') == len(shown("image/png"))
     assert not re.search(r"<script|<link|(src|href)=.http[^\"]*\.(js|css)|url\(.?http", html)
     prose = "".join(cell.source for cell in cells("markdown"))
-    assert html.count('class="formula"') == prose.count("$$") // 2 > 10
+    formulas = BeautifulSoup(html, "html.parser").select(DISPLAYED)
+    assert len(formulas) == prose.count("$$") // 2 > 10
     assert not re.search(r"\\(frac|sum|tanh|alpha)", html)
 
 
@@ -160,37 +164,76 @@ def test_a_students_submission_has_their_notebook_runs_and_figures(toy, quick, c
     runs = "drive/MyDrive/runs"
     nbformat.write(executed("Mine"), "mine.ipynb")
     name = run(quick, corpus, runs=runs).folder.name
-    create(f"{runs}/figures/training.png", f"{runs}/unfinished/a.json", "drive/MyDrive/diary.txt")
+    create("runs/figures/training.png", f"{runs}/unfinished/a.json", "drive/MyDrive/diary.txt")
+    create(f"{runs}/measurements/search.json")
     archive = hand_in("mine.ipynb", runs)
     ZipFile(archive).extractall()
     folder, said = Path("machine_translation"), capsys.readouterr().out
-    assert (folder / "figures/training.png").read_text().startswith("drive")
+    assert (folder / "figures/training.png").read_text() == "project/figures/training.png"
     assert first_cell(archive) == "Mine"
     assert load(folder / "runs" / name).translator.translate(["Ein Mann."])
-    assert [path.name for path in folder.glob("runs/*")] == [name]
+    assert {path.name for path in folder.glob("runs/*")} == {name, "figures", "measurements"}
     assert not list(folder.glob("runs/*/*.pt"))
-    assert re.search(f"Added: figures/training.png, runs/{name}/.*\nLeft out: .*unfinished", said)
+    added, left = said.splitlines()[-2:]
+    assert {"runs/figures/training.png", f"runs/{name}/run.json"} < set(re.split("[:,] ", added))
+    assert f"{runs}/unfinished" in left
     assert "diary" not in said
+
+
+def colab_answers(monkeypatch, reply):
+    """As `blocking_request` in colabtools' `_message.py`, where None means a timeout."""
+
+    def blocking_request(request_type, request="", timeout_sec=5, parent=None):
+        if isinstance(reply, Exception):
+            raise reply
+        return reply if request_type == "get_ipynb" and timeout_sec else None
+
+    colab = SimpleNamespace(blocking_request=blocking_request)
+    monkeypatch.setitem(sys.modules, "google.colab._message", colab)
 
 
 def test_on_colab_it_takes_the_open_notebook(toy, monkeypatch):
     opened = json.loads(nbformat.writes(executed("Open\nin Colab")))
     opened["cells"][1]["outputs"][0]["metadata"] = {"tags": None}  # Colab strays from the schema
-    colab = Mock(**{"blocking_request.return_value": {"ipynb": opened}})
-    monkeypatch.setitem(sys.modules, "google.colab._message", colab)
+    colab_answers(monkeypatch, {"ipynb": opened})
     assert first_cell(hand_in(runs=None)) == "Open\nin Colab"
-    assert colab.blocking_request.call_args.args[0] == "get_ipynb"
     assert first_cell(hand_in("machine_translation.ipynb", None)) == "On disk"
 
 
+def test_colabs_widgets_are_shown_as_their_text(toy):
+    """Colab omits the key "state": github.com/jupyter/nbconvert/issues/1731."""
+    notebook = executed("With a progress bar")
+    notebook.metadata.widgets = {"application/vnd.jupyter.widget-state+json": {"bar": {}}}
+    bar = {"application/vnd.jupyter.widget-view+json": {"model_id": "bar"}, "text/plain": "7 of 9"}
+    notebook.cells[1].outputs = [new_output("display_data", bar)]
+    nbformat.write(notebook, "mine.ipynb")
+    ZipFile(hand_in("mine.ipynb", None)).extractall()
+    saved, html = (Path("machine_translation", name).read_text() for name in MADE)
+    assert "widget-state" not in saved
+    assert "7 of 9" in html
+
+
 @pytest.mark.parametrize("reply", [None, {"error": "refused"}, RuntimeError()])
-def test_if_colab_fails_to_answer_the_manual_way_remains(toy, monkeypatch, reply):
-    colab = Mock(**{"blocking_request.side_effect": [reply, reply]})
-    monkeypatch.setitem(sys.modules, "google.colab._message", colab)
+def test_if_colab_fails_to_answer_the_manual_way_remains(toy, monkeypatch, reply, capsys):
+    colab_answers(monkeypatch, reply)
     assert first_cell(hand_in(runs=None)) == "On disk"
+    assert "takes the file machine_translation.ipynb" in capsys.readouterr().err
     Path("machine_translation.ipynb").unlink()
     with pytest.raises(UserError, match="File > Download"):
         hand_in(runs=None)
+
+
+def test_the_notebooks_last_cell_downloads_the_zip_only_when_asked(toy, monkeypatch):
+    [cell] = [cell.source for cell in cells("code") if "hand_in(" in cell.source]
+    Path("runs").mkdir()
+    colab_answers(monkeypatch, {"ipynb": executed("Open")})
+    downloads = []
+    colab = SimpleNamespace(files=SimpleNamespace(download=downloads.append))
+    variables = {"helpers": helpers, "colab": colab, "RUNS": "runs"}
+    exec(cell, variables)
+    assert not ZIP.exists()
+    exec(cell.replace("HAND_IN = False", "HAND_IN = True"), variables)
+    assert list(map(first_cell, downloads)) == ["Open"]
 
 
 def test_absent_runs_and_a_notebook_without_outputs_are_refused(toy, capsys):
@@ -227,7 +270,7 @@ def test_equation_environments_become_pictures():
     body = page(
         r"\begin{equation}a = b\end{equation}", r"\begin{align*}a &= b \\ c &= d\end{align*}"
     )
-    assert len(body.select(".formula img")) == 3
+    assert len(body.select(DISPLAYED)) == 3
     assert "\\" not in body.get_text()
 
 

@@ -54,7 +54,8 @@ def toy(tmp_path_factory):
 
 @pytest.fixture
 def colab(monkeypatch):
-    colab = SimpleNamespace(files=Mock(), drive=Mock())
+    """As colabtools: `upload` saves into the working folder, and returns when it is cancelled."""
+    colab = SimpleNamespace(files=Mock(spec=["upload"]), drive=Mock(spec=["mount"]))
     colab.files.upload.side_effect = AssertionError("It asked for an upload.")
     monkeypatch.setitem(sys.modules, "google.colab", colab)
     return colab
@@ -181,11 +182,10 @@ def test_it_downloads_once_and_again_if_that_was_cut(toy):
     assert set_up(ZIP_URL=served.as_uri()).project == project
 
 
-def test_with_drive_runs_and_figures_go_there_and_a_second_visit_needs_no_upload(toy, colab):
+def test_with_drive_runs_go_there_and_a_second_visit_needs_no_upload(toy, colab):
     uploads(colab, lambda: (colab.drive.mount.assert_called(), zipped(toy)))
     runs = Path(set_up(USE_DRIVE=True).RUNS)
     assert runs.absolute().is_relative_to(Path(*colab.drive.mount.call_args.args, "MyDrive"))
-    assert Path(os.environ["FIGURES_DIR"]) == runs / "figures"
     for path in list(Path().glob("machine_translation*")):  # a disconnect
         shutil.rmtree(path) if path.is_dir() else path.unlink()
     restart()
@@ -199,14 +199,12 @@ def test_it_installs_what_is_missing_names_what_is_old_and_replaces_nothing(monk
     )
     monkeypatch.setattr(set_up_module, "PROJECT", Path())
     monkeypatch.setattr(subprocess, "run", pip := Mock(return_value=Mock(returncode=0)))
-    os.environ["FIGURES_DIR"] = "mine"
     prepare(PACKAGE.parent)
     [command], (out, err) = pip.call_args.args, capsys.readouterr()
     assert [word.partition("==")[0] for word in command[5:]] == ["not-there>=1", "torch", "numpy"]
     assert [line.split()[0] for line in err.splitlines()] == ["torch", "tqdm"]
     assert "-U torch" not in err
     assert out == f"Using the project in {PACKAGE.parent.name}/.\n"
-    assert os.environ["FIGURES_DIR"] == "mine"
 
 
 def test_an_interrupt_is_one_line_and_still_an_error_and_other_errors_keep_their_traceback():
