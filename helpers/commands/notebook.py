@@ -68,7 +68,7 @@ def _run(notebook: nbformat.NotebookNode, folder: Path) -> dict[str, bytes]:
     with TemporaryDirectory() as figures:
         try:
             client.execute(cwd=str(folder), env=environment | {"FIGURES_DIR": figures})
-        except (DeadKernelError, AssertionError):  # after Ctrl-C, nbclient fails an assertion
+        except (DeadKernelError, AssertionError, AttributeError):  # Ctrl-C trips nbclient up
             raise UserError("The kernel was stopped, or out of memory. Nothing is saved.") from None
         except CellExecutionError as error:
             raise UserError(f"The notebook failed, and was not saved.\n{error}") from error

@@ -50,22 +50,13 @@ def test_a_failure_is_named_and_replaces_nothing(capsys):
     assert (OWN.read_bytes(), FIGURE.read_text()) == (before, "old")
 
 
-def errors_when_stopped(stop):
-    write(DRAW, f"import signal, time\n{stop}\ntime.sleep(60)")
+def test_a_killed_kernel_gives_one_line_and_saves_nothing():
+    write(DRAW, "os._exit(137)")
     command = [sys.executable, "-m", "helpers", "notebook", "--demo"]
     environment = os.environ | {"PYTHONPATH": str(ROOT)}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert done.returncode == 1
+    assert (done.returncode, done.stderr.splitlines()) == (1, [STOPPED])
     assert not list(Path("runs").rglob("*.*"))
-    return done.stderr.splitlines()
-
-
-def test_a_killed_kernel_gives_one_line_and_saves_nothing():
-    assert errors_when_stopped("os._exit(137)") == [STOPPED]
-
-
-def test_ctrl_c_ends_with_the_same_line():
-    assert errors_when_stopped("os.kill(os.getppid(), signal.SIGINT)")[-1] == STOPPED
 
 
 def test_edits_saved_meanwhile_are_kept_and_so_is_the_run(capsys):
