@@ -1,1 +1,1 @@
-"""Corpora, the files that they come in, and text as people type it."""
+"""Corpora, and the files that they come in."""

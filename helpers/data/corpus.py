@@ -31,17 +31,14 @@ class Corpus:
     @property
     def language_names(self) -> dict[str, str]:
         """For tables and plots: the source's and the target's, which always differ."""
-        source, target = map(language_name, self.languages)
-        if source == target:
-            source, target = "Source", "Target"
+        names = list(map(language_name, self.languages))
+        source, target = ("Source", "Target") if names[0] == names[1] else names
         return {"source": source, "target": target}
 
     def reversed(self) -> Self:
         """The same pairs, to be translated the other way."""
         splits = {k: tuple(Pair(t, s) for s, t in pairs) for k, pairs in self.splits.items()}
-        return replace(
-            self, name=f"{self.name}, reversed", languages=self.languages[::-1], **splits
-        )
+        return type(self)(f"{self.name}, reversed", self.languages[::-1], **splits)
 
     def fraction(self, share: float) -> Self:
         """With a seeded random share of the training pairs. A larger share holds a smaller one."""

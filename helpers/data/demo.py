@@ -6,7 +6,6 @@ a place, splits separable verbs, and writes compounds as one word. English does 
 
 import random
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from helpers.data.corpus import Corpus
 from helpers.text import Pair, detokenize
@@ -34,27 +33,18 @@ SEPARABLE_VERBS = _entries("""hebt:picks:auf:up, zieht:puts:an:on, zieht:takes:a
     wirft:throws:weg:away, bringt:brings:zurück:back, stellt:sets:ab:down""")
 PLACES = _entries("Park:park, Garten:garden, Wald:forest, Schnee:snow, Regen:rain, Hof:yard")
 
-# By gender: the indefinite article, the adjective's ending, and the relative pronoun.
+Case = dict[str, tuple[str, str, str]]  # by gender: article, adjective's ending, relative pronoun
 NOMINATIVE = {"m": ("ein", "er", "der"), "f": ("eine", "e", "die"), "n": ("ein", "es", "das")}
 ACCUSATIVE = NOMINATIVE | {"m": ("einen", "en", "den")}
 
 
 @dataclass(eq=False)
 class Word:
-    """One German word and the English, of any length, that it becomes."""
-
     german: str
-    english: str
+    english: str  # of any number of words
 
 
-class Sentence(NamedTuple):
-    pair: Pair
-    links: list[int]  # for each English token, the position of the German token that it comes from
-
-
-def _noun_phrase(
-    rng: random.Random, nouns: list[list[str]], case: dict[str, tuple[str, str, str]]
-) -> tuple[list[Word], Word]:
+def _noun_phrase(rng: random.Random, nouns: list[list[str]], case: Case) -> tuple[list[Word], Word]:
     """The phrase, and the relative pronoun that would refer to it."""
     german, english, gender = rng.choice(nouns)
     article, ending, pronoun = case[gender]
@@ -63,7 +53,8 @@ def _noun_phrase(
     return [Word(article, "a"), *described, Word(german, english)], Word(pronoun, "who")
 
 
-def _sentence(rng: random.Random) -> Sentence:
+def _sentence(rng: random.Random) -> tuple[Pair, list[int]]:
+    """A pair, and for each English token the position of the German one that it comes from."""
     subject, who = _noun_phrase(rng, PEOPLE, NOMINATIVE)
     thing, _ = _noun_phrase(rng, THINGS, ACCUSATIVE)
     german_subject = english_subject = subject
@@ -86,19 +77,18 @@ def _sentence(rng: random.Random) -> Sentence:
     else:
         german = [*german_subject, verb, *place, *thing, *last, stop]
     pair = Pair(detokenize(w.german for w in german), detokenize(w.english for w in english))
-    return Sentence(pair, [german.index(word) for word in english for _ in word.english.split()])
+    return pair, [german.index(word) for word in english for _ in word.english.split()]
 
 
-def demo_sentences(count: int, seed: int = 0) -> list[Sentence]:
+def demo_sentences(count: int, seed: int = 0) -> list[tuple[Pair, list[int]]]:
     """Distinct sentences, so that no split leaks into another."""
     rng = random.Random(seed)
-    sentences: dict[str, Sentence] = {}
+    sentences: dict[Pair, list[int]] = {}
     while len(sentences) < count:
-        sentence = _sentence(rng)
-        sentences[sentence.pair.source] = sentence
-    return list(sentences.values())
+        sentences.update([_sentence(rng)])
+    return list(sentences.items())
 
 
 def demo_corpus(train: int = 4000, held_out: int = 200) -> Corpus:
-    pairs = tuple(sentence.pair for sentence in demo_sentences(train + 2 * held_out))
+    pairs = tuple(pair for pair, _ in demo_sentences(train + 2 * held_out))
     return Corpus("Demo", ("de", "en"), pairs[:train], pairs[train:-held_out], pairs[-held_out:])

@@ -1,197 +1,129 @@
-"""Make a corpus of a user's sentence pairs, however they were published."""
+"""Gather a user's sentence pairs into the splits of a corpus, so that training leaks nothing."""
 
 import random
 import re
-import statistics
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path, PurePath
-from textwrap import shorten
+from statistics import mode
+from tempfile import TemporaryDirectory
 from typing import Any
+from zipfile import ZipFile
 
-from helpers.data.columns import Side, Sides, check_text, pairs_of
+from helpers.data.columns import Side, pairs_of
 from helpers.data.corpus import Corpus
-from helpers.data.files import members, text_lines
-from helpers.data.tables import TABLES, from_records, rows_of
+from helpers.data.files import from_records, reading, rows_of, side_by_side
 from helpers.errors import UserError
 from helpers.text import MAX_CHARACTERS, Pair, normalise
 
 HELD_OUT = 2000  # sources each in validation and test, or a twentieth of them if that is fewer
-SPLITS = {  # the words that name each
-    "train": {"train", "training"},
-    "validation": {"validation", "valid", "val", "dev"},
-    "test": {"test", "testing", "tst", "eval", "evaluation"},
-}
-ONE_SIDE = re.compile(r"(.*?)([a-z]+(?:[-_][A-Z][A-Za-z]+)?|[A-Z]+|[A-Z][a-z]+)(\.txt)?")
-
-Parts = dict[PurePath, list[Pair]]  # by the name of a file or a split
+SPLITS = {"train": "train", "validation": "val|valid|validation|dev", "test": "te?st|eval(uation)?"}
+NOT_DATA = re.compile(r"(?i)(^|/)([._]|readme|licen[cs]e|copying|citation|dataset_(info|dict))")
+TABLE = re.compile(r"(?i)\.(csv|tsv|jsonl?|ndjson|parquet|arrow)(\.gz)?$")
+ONE_SIDE = re.compile(r"(.*?)([a-z]+(?:[-_][A-Z][A-Za-z]+)?|[A-Z]+|[A-Z][a-z]+)(\.txt)?(\.gz)?")
+Parts = Iterator[tuple[object, list[Pair]]]  # each with the name of its file or its split
 
 
 def load_corpus(
     path: Any, source: str, target: str, *, seed: int = 0, exclude: Collection[str] = ()
 ) -> Corpus:
-    """The pairs of a file, a folder, a zip, a DataFrame, a `datasets` object or a list.
+    """The pairs of a file, a folder, a zip or a table, but for the sources in `exclude`."""
+    sides, excluded = [Side(source), Side(target)], {normalise(text).lower() for text in exclude}
+    given: dict[str, list[Pair]] = {split: [] for split in SPLITS}
+    is_path = isinstance(path, str | PurePath)
+    parts = dict(_on_disk(Path(path).expanduser(), sides) if is_path else _in_memory(path, sides))
+    for part, pairs in parts.items():
+        pairs = [Pair(*map(normalise, pair)) for pair in pairs if "".join(pair).strip()]
+        pairs = _kept(pairs, all, "a side that is empty or not text")
+        pairs = _kept(pairs, lambda p: max(map(len, p)) <= MAX_CHARACTERS, "an over-long side")
+        split = (len(parts) > 1 and _split_of(part)) or "train"  # a lone part is to be divided
+        given[split] += [pair for pair in pairs if pair.source.lower() not in excluded]
+    splits = _completed(given, seed)
+    print(", ".join(f"{split}: {len(pairs):,} pairs" for split, pairs in splits.items()))
+    first, languages = splits["train"][0], (sides[0].language, sides[1].language)
+    print(f"The first pair: {languages[0]} {first.source!r} → {languages[1]} {first.target!r}")
+    return Corpus(Path(path).resolve().name if is_path else "Your pairs", languages, **splits)
 
-    `source` and `target` are a language code and its column, as in "es:2" or "es:Spanish"; "es"
-    alone will do if a header or a file's name gives the language. Splits that the data lacks are
-    drawn by source sentence, with `seed`. Pairs whose source is in `exclude` go in no split.
-    """
-    corpus = read_corpus(path, source, target, seed=seed, exclude=exclude)
-    print(", ".join(f"{name}: {len(pairs):,} pairs" for name, pairs in corpus.splits.items()))
-    first = zip(corpus.languages, corpus.train[0], strict=True)
-    print("The first pair:", " → ".join(f"{language} {text!r}" for language, text in first))
-    return corpus
+
+def _in_memory(data: Any, sides: list[Side]) -> Parts:
+    has_splits = isinstance(data, Mapping) and all(map(_split_of, data))
+    for name, records in (data if has_splits else {"the data": data}).items():
+        if (rows := from_records(records))[0] in (["0", "1"], ["source", "target"]):
+            sides = [Side(f"{s.language}:{s.column or n}") for n, s in enumerate(sides, start=1)]
+        yield name, pairs_of(rows, sides, name)
 
 
-def read_corpus(
-    data: Any, source: str, target: str, *, seed: int = 0, exclude: Collection[str] = ()
-) -> Corpus:
-    """`load_corpus`, without its summary."""
-    sides, excluded = (Side.parse(source), Side.parse(target)), set(map(_identity, exclude))
-    if isinstance(data, str | PurePath):
-        path = Path(data).expanduser()
-        name, given = path.resolve().name, _by_split(_from_files(path, sides))
+def _on_disk(path: Path, sides: list[Side]) -> Parts:
+    """The pairs of each table, or of each two line-aligned files."""
+    if path.suffix.lower() == ".zip":
+        with reading(path), TemporaryDirectory() as unpacked, ZipFile(path) as archive:
+            archive.extractall(unpacked)
+            return (yield from _on_disk(Path(unpacked), sides))
+    if path.is_dir():
+        folder, found = path, (p.relative_to(path) for p in path.rglob("*") if p.is_file())
+        names = sorted(name for name in found if not NOT_DATA.search(name.as_posix()))
     else:
-        name, given = "Your pairs", _by_split(_from_memory(data, sides))
-    splits = {
-        split: [pair for pair in _usable(pairs) if _identity(pair.source) not in excluded]
-        for split, pairs in given.items()
-    }
-    return Corpus(name, (sides[0].language, sides[1].language), **_split(splits, seed))
+        folder, found = path.parent, (Path(p.name) for p in [path, *path.parent.glob("*")])
+        names = sorted({name for name in found if _goes_with(name, Path(path.name), sides)})
+    halves = {_half(name, sides): name for name in names}
+    stems = [stem for stem, side in halves if side == 0 and (stem, 1) in halves]
+    if len(folders := {str(stem.parent) for stem in stems}) > len(set(map(_split_of, stems))):
+        raise UserError(f"A split is in several folders: {', '.join(sorted(folders))}. Name one.")
+    parts = stems or [name for name in names if TABLE.search(name.name)] or names
+    named = list(filter(_split_of, parts)) or parts
+    if not named or (named is names and len(names) > 1):
+        raise UserError(f"Name the file of pairs: these are {list(map(str, names))!s:.200}.")
+    chosen = [part for part in named if part.suffix == mode(each.suffix for each in named)]
+    for (stem, side), name in halves.items():
+        if stem not in chosen and name not in chosen:
+            print(f"Leaving out {name}: it is not one split, in the format of the others.")
+        elif not stems:
+            yield name, pairs_of(rows_of(folder / name), sides, str(name))
+        elif side == 0:
+            yield stem, [*map(Pair._make, side_by_side([folder / name, folder / halves[stem, 1]]))]
 
 
-def _from_memory(data: Any, sides: Sides) -> Parts:
-    if isinstance(data, Mapping) and all(split_of(PurePath(str(name))) for name in data):
-        return {PurePath(name): _pairs_in(part, sides) for name, part in data.items()}
-    return {PurePath("pairs"): _pairs_in(data, sides)}
-
-
-def _pairs_in(data: Any, sides: Sides) -> list[Pair]:
-    if isinstance(data, Mapping):  # of columns
-        data = [dict(zip(data, cells, strict=True)) for cells in zip(*data.values(), strict=True)]
-    rows = from_records(data.to_dict("records") if hasattr(data, "iloc") else data)
-    if rows[0] == ["0", "1"]:  # plain pairs come source first
-        source, target = (
-            s._replace(column=s.column or n) for s, n in zip(sides, "12", strict=True)
-        )
-        sides = source, target
-    return pairs_of(rows, sides, "the data")
-
-
-def _from_files(path: Path, sides: Sides) -> Parts:
-    files = members(path)
-    alone = not path.is_dir() and path.suffix.lower() != ".zip"
-    if alone and (own := _side_of(next(iter(files)), sides)):
-        for other in path.parent.iterdir():
-            if _side_of(PurePath(other.name.removesuffix(".gz")), sides) == (own[0], 1 - own[1]):
-                files |= members(other)
-    if aligned := dict(_line_aligned(files, sides)):
-        return aligned
-    tables = [name for name in files if name.suffix.lower() in TABLES] or list(files)
-    if alone and own and path.suffix.lower() != ".txt" and b"\t" not in files[tables[0]][:1000]:
-        raise UserError(f"{path} holds one language, and the other's file is not beside it.")
-    if not tables or (len(tables) > 1 and tables[0].suffix.lower() not in TABLES):
-        listed = shorten(", ".join(map(str, files)), 200) or "nothing"
-        raise UserError(
-            f"Cannot load {path}: it holds {len(files)}: {listed}. "
-            "Name the file of pairs, or give the languages that two of these end in."
-        )
-    return {
-        n: pairs_of(rows_of(files[n], n), sides, n, path.is_dir() and n.suffix in TABLES)
-        for n in _wanted(tables)
-    }
-
-
-def _wanted(names: list[PurePath]) -> list[PurePath]:
-    """Those that name a split, if any does, and are in the commonest format."""
-    named = list(filter(split_of, names)) or names
-    suffix = statistics.mode(name.suffix for name in named)
-    for name in names:
-        if name not in named:
-            print(f"Leaving out {name}: its name puts it in no split.")
-        elif name.suffix != suffix:
-            print(f"Leaving out {name}: it is not a {suffix} file, as the others are.")
-    return [name for name in named if name.suffix == suffix]
-
-
-def _side_of(name: PurePath, sides: Sides) -> tuple[PurePath, int] | None:
+def _half(name: Path, sides: list[Side]) -> tuple[Path, int | None]:
     """For train.de or train_de.txt: the name without the language, and which side that is."""
-    if match := ONE_SIDE.fullmatch(name.name):
-        for index, side in enumerate(sides):
-            if side.is_called(match[2].lower()):
-                return name.with_name(f"{match[1]}.*"), index
+    for index, side in enumerate(sides):
+        if (match := ONE_SIDE.fullmatch(name.name)) and side.is_called(match[2]):
+            return name.with_name(f"{match[1]}*"), index
+    return name, None
+
+
+def _split_of(name: object) -> str | None:
+    """By a word of the file's name, or else of its nearest folder's. Naming two is naming none."""
+    for part in reversed(Path(re.sub(r"[\d_]", " ", str(name).lower())).parts):
+        if found := [s for s, words in SPLITS.items() if re.search(rf"\b({words})(ing)?\b", part)]:
+            return found[0] if len(found) == 1 else None
     return None
 
 
-def _line_aligned(
-    files: Mapping[PurePath, bytes], sides: Sides
-) -> Iterator[tuple[PurePath, list[Pair]]]:
-    halves = {side: name for name in files if (side := _side_of(name, sides))}
-    stems = [stem for stem, index in halves if index == 0 and (stem, 1) in halves]
-    for (stem, _), name in halves.items():
-        if stems and stem not in stems:
-            print(f"Leaving out {name}: it has no counterpart in the other language.")
-    if len(folders := {stem.parent for stem in stems}) > len(set(map(split_of, stems))):
-        listed = ", ".join(sorted(map(str, folders)))
-        raise UserError(f"Pairs of one split are in several folders: {listed}. Name one.")
-    for stem in _wanted(stems) if stems else ():
-        names = halves[stem, 0], halves[stem, 1]
-        first, second = (text_lines(files[name], name) for name in names)
-        if "".join(first[len(second) :] + second[len(first) :]).strip():
-            raise UserError(
-                f"{names[0]} has {len(first):,} lines and {names[1]} has {len(second):,}, so they "
-                "can't be paired line by line."
-            )
-        for name, lines in zip(names, (first, second), strict=True):
-            check_text(lines, str(name))
-        yield stem, list(map(Pair, first, second))
+def _goes_with(other: Path, named: Path, sides: list[Side]) -> bool:
+    """Whether these are one part, or a held-out part and a training part that end alike."""
+    other, named = (_half(name, sides)[0] for name in (other, named))
+    ends = [[s for s in n.suffixes if s.islower() and not _split_of(s)] for n in (other, named)]
+    is_held_out = _split_of(named) == "train" and _split_of(other) in ("validation", "test")
+    return other == named or (is_held_out and ends[0] == ends[1])
 
 
-def split_of(name: PurePath) -> str | None:
-    """By a word of the file's name, or else of its nearest folder's."""
-    for part in reversed(name.parts):
-        words = set(re.findall("[a-z]+", part.lower()))
-        if found := [split for split, names in SPLITS.items() if names & words]:
-            return found[0]
-    return None
-
-
-def _by_split(parts: Parts) -> dict[str, list[Pair]]:
-    """A single part is there to be divided, whatever its name."""
-    given: dict[str, list[Pair]] = {}
-    for name, pairs in parts.items():
-        split = split_of(name) if len(parts) > 1 else None
-        given.setdefault(split or "train", []).extend(pairs)
-    return given
-
-
-def _usable(pairs: Iterable[Pair]) -> list[Pair]:
-    cleaned = [Pair(*map(normalise, pair)) for pair in pairs]
-    whole = [pair for pair in cleaned if all(pair)]
-    kept = [pair for pair in whole if max(map(len, pair)) <= MAX_CHARACTERS]
-    if empty := sum(map(any, cleaned)) - len(whole):
-        print(f"Pairs left out for a side that is empty or not text: {empty:,}.")
-    if long := len(whole) - len(kept):
-        print(f"Pairs left out for a side of over {MAX_CHARACTERS:,} characters: {long:,}.")
+def _kept(pairs: list[Pair], test: Callable[[Pair], bool], fault: str) -> list[Pair]:
+    if len(kept := list(filter(test, pairs))) < len(pairs):
+        print(f"Pairs left out for {fault}: {len(pairs) - len(kept):,}.")
     return kept
 
 
-def _identity(source: str) -> str:
-    """Sources that differ only in case are one sentence, as they are to a word vocabulary."""
-    return normalise(source).lower()
-
-
-def _split(given: dict[str, list[Pair]], seed: int) -> dict[str, tuple[Pair, ...]]:
-    """Draw the splits that are missing from the training pairs, so that no source is in two."""
-    train = given.get("train", [])
-    sources = sorted({_identity(pair.source) for pair in train})
-    if len(sources) < 3:
-        raise UserError(f"Training needs at least 3 different sources, and has {len(sources)}.")
+def _completed(given: dict[str, list[Pair]], seed: int) -> dict[str, tuple[Pair, ...]]:
+    """Take held-out sources out of the training pairs, and draw missing splits from the rest."""
+    held = {pair.source.casefold() for pair in given["validation"] + given["test"]}
+    train = _kept(given["train"], lambda p: p.source.casefold() not in held, "a held-out source")
+    sources = sorted({pair.source.lower() for pair in train})
+    missing = [split for split in ("validation", "test") if not given[split]]
+    if len(sources) <= len(missing):
+        raise UserError(f"Too few different sources to train on: {len(sources)}.")
     random.Random(seed).shuffle(sources)
-    size, splits = max(1, min(HELD_OUT, len(sources) // 20)), {"train": tuple(train)}
-    for name in "validation", "test":
-        splits[name] = tuple(given.get(name, ()))
-        if not splits[name]:
-            drawn = {sources.pop() for _ in range(size)}
-            splits[name] = tuple(pair for pair in train if _identity(pair.source) in drawn)
-            train = [pair for pair in train if _identity(pair.source) not in drawn]
-    return splits | {"train": tuple(train)}
+    size = max(1, min(HELD_OUT, len(sources) // 20))
+    for split in missing:
+        drawn = {sources.pop() for _ in range(size)}
+        given[split] = [pair for pair in train if pair.source.lower() in drawn]
+        train = [pair for pair in train if pair.source.lower() not in drawn]
+    return {split: tuple(pairs) for split, pairs in (given | {"train": train}).items()}

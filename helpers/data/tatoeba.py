@@ -1,18 +1,18 @@
 """Tatoeba's Spanish-English pairs, from tatoeba.org through manythings.org/anki (CC BY 2.0)."""
 
 import os
-import tempfile
-from dataclasses import replace
+from contextlib import redirect_stdout
 from functools import cache
 from http.client import HTTPException
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.request import urlopen
 
 from helpers.data.corpus import Corpus
-from helpers.data.importing import read_corpus
+from helpers.data.importing import load_corpus
 from helpers.errors import NoCorpusError, UserError
 
-URL = "https://disk.googleapis.com/download.tensorflow.org/data/spa-eng.zip"
+URL = "https://storage.googleapis.com/download.tensorflow.org/data/spa-eng.zip"
 DIGEST = "8d22492ea84647a500c70a59c247e3ff9f92a2fd96f2185f35196b6944fba305"
 
 # A published tutorial prints its translations of these, so they are kept out of every split.
@@ -30,26 +30,17 @@ RESERVED = (
 )
 
 
+@cache
 def load_tatoeba() -> Corpus:
     """Spanish to English, from the archive in TATOEBA_ZIP or else a download."""
-    return _load_tatoeba(os.environ.get("TATOEBA_ZIP"))
-
-
-@cache
-def _load_tatoeba(local: str | None) -> Corpus:
-    advice = f"Download {URL} and set TATOEBA_ZIP to its path."
     try:
-        with tempfile.TemporaryDirectory() as folder:
-            archive = Path(local) if local else Path(folder, "spa-eng.zip")
-            if not local:
-                with urlopen(URL, timeout=10) as response:
-                    archive.write_bytes(response.read())
-            corpus = read_corpus(archive, "es:2", "en:1", exclude=RESERVED)
+        with TemporaryDirectory() as folder, redirect_stdout(None):
+            if not (archive := os.environ.get("TATOEBA_ZIP")):
+                Path(archive := f"{folder}/spa.zip").write_bytes(urlopen(URL, timeout=10).read())
+            corpus = load_corpus(archive, "es:2", "en:1", exclude=RESERVED)
+        if corpus.digest != DIGEST:
+            raise UserError("This is not the export of 2018-05-13; give any other to --corpus.")
     except (OSError, HTTPException, UserError) as error:
+        advice = f"Download {URL} and set TATOEBA_ZIP to its path."
         raise NoCorpusError(f"Cannot load Tatoeba ({str(error).rstrip('.')}). {advice}") from error
-    if corpus.digest != DIGEST:
-        raise NoCorpusError(
-            f"{local or URL} is not the export of 2018-05-13 that `spanish` was trained on. "
-            f"{advice} Any other export can be given to --corpus."
-        )
-    return replace(corpus, name="Tatoeba")
+    return Corpus("Tatoeba", corpus.languages, **corpus.splits)

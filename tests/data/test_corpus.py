@@ -7,15 +7,19 @@ import threading
 import time
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from unittest.mock import Mock
 
 import datasets
+import huggingface_hub
 import pytest
 from support import ROOT
 
-from helpers import Pair, UserError, load_multi30k
-from helpers.data import multi30k as corpus_module
+import helpers
+from helpers import Pair, UserError
 from helpers.data.demo import demo_corpus, demo_sentences
 from helpers.text import tokenize
+
+load_multi30k = helpers.load_multi30k.__wrapped__  # without its memory of an earlier load
 
 
 def write_splits(folder, corpus):
@@ -31,14 +35,14 @@ def test_multi30k_has_its_published_sizes(multi30k):
 def test_other_data_is_refused(tmp_path, monkeypatch, corpus):
     write_splits(tmp_path, corpus)
     monkeypatch.setenv("MULTI30K_DIR", str(tmp_path))
-    with pytest.raises(UserError, match=r"not the expected Multi30k: its sizes are .*150"):
+    with pytest.raises(UserError, match=r"not the expected text, in \[150, 12, 12] pairs"):
         load_multi30k()
 
 
 def test_one_changed_sentence_is_refused(tmp_path, monkeypatch, multi30k):
     write_splits(tmp_path, replace(multi30k, test=(Pair("Nein.", "No."), *multi30k.test[1:])))
     monkeypatch.setenv("MULTI30K_DIR", str(tmp_path))
-    with pytest.raises(UserError, match="its text differs"):
+    with pytest.raises(UserError, match="not the expected text"):
         load_multi30k()
 
 
@@ -54,9 +58,12 @@ def test_without_a_folder_the_hub_is_asked(monkeypatch):
         raise ConnectionError(f"asked for {name}")
 
     monkeypatch.delenv("MULTI30K_DIR", raising=False)
-    monkeypatch.setattr(corpus_module, "_reach_the_hub", lambda: None)
+    monkeypatch.setattr(huggingface_hub, "HfApi", Mock())
     monkeypatch.setattr(datasets, "load_dataset", refuse)
-    with pytest.raises(UserError, match="asked for bentrevett/multi30k"):
+    name = "bentrevett/multi30k"  # as the course's starter has it
+    with pytest.raises(
+        UserError, match=f"asked for {name}'.* https://huggingface.co/datasets/{name},"
+    ):
         load_multi30k()
 
 
@@ -88,7 +95,24 @@ def test_demo_links_join_words_to_their_translations_and_cross():
     assert sum(links != sorted(links) for _, links in sentences) > 200
 
 
-def test_a_hub_that_limits_requests_gets_the_token_and_the_user_gets_advice(tmp_path):
+ON_COLAB = """
+import sys
+from unittest.mock import Mock
+import helpers
+from huggingface_hub.utils import _auth
+
+colab = sys.modules["google.colab"] = sys.modules["google.colab.errors"] = Mock()
+_auth.is_google_colab = lambda: True
+for secret in None, "mine":
+    colab.userdata.get.return_value = secret
+    try:
+        helpers.load_multi30k()
+    except helpers.UserError as error:
+        print(error)
+"""
+
+
+def test_after_a_429_a_secret_added_as_advised_reaches_the_hub(tmp_path):
     tokens = []
 
     class Hub(BaseHTTPRequestHandler):
@@ -99,18 +123,17 @@ def test_a_hub_that_limits_requests_gets_the_token_and_the_user_gets_advice(tmp_
     with HTTPServer(("127.0.0.1", 0), Hub) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         hub = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": tmp_path}
-        environment = {**hub, "HF_TOKEN": "mine", "PYTHONPATH": ROOT}
-        script = "import helpers; helpers.prepare(); helpers.load_multi30k()"
-        done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
+        command = [sys.executable, "-c", ON_COLAB]
+        done = subprocess.run(command, env={**hub, "PYTHONPATH": ROOT}, capture_output=True)
         server.shutdown()
-    assert "Bearer mine" in tokens
-    last = done.stderr.decode().splitlines()[-1]
-    assert all(words in last for words in ("429", "HF_TOKEN", "beside the notebook"))
+    assert (tokens[0], tokens[-1]) == (None, "Bearer mine")
+    advice, _ = done.stdout.decode().splitlines()
+    assert all(words in advice for words in ("429", "HF_TOKEN", "beside the notebook"))
 
 
 def test_the_three_files_beside_the_notebook_are_used(tmp_path, monkeypatch, multi30k):
     write_splits(tmp_path, multi30k)
     (tmp_path / "my-test-results.csv").write_text("a,b\n1,2\n")
     monkeypatch.delenv("MULTI30K_DIR")
-    monkeypatch.setattr(corpus_module, "_reach_the_hub", None)
+    monkeypatch.setattr(huggingface_hub, "HfApi", None)
     assert load_multi30k() == multi30k

@@ -3,10 +3,13 @@
 import csv
 import io
 import json
+import os
 import random
 import unicodedata
 from itertools import chain, combinations
 from pathlib import Path
+from unittest.mock import Mock
+from urllib.error import URLError
 from zipfile import ZipFile
 
 import pytest
@@ -14,6 +17,7 @@ import pytest
 from helpers import Pair, UserError, load_corpus, load_tatoeba
 from helpers.data import tatoeba as tatoeba_module
 from helpers.metrics import by_source
+from helpers.text import normalise
 
 PAIRS = [Pair(f"Sí, año {i // 2}.", f"Yes, year {i // 2}{'.!'[i % 2]}") for i in range(120)]
 PAIRS += [Pair('Dijo "hola".', 'He said "hi".'), Pair('"Ven', '"Come'), Pair("NA", "null")]
@@ -125,7 +129,7 @@ def test_a_folder_loads_the_same_pairs(clean, tmp_path, kind):
     [
         ("a.csv", ["en,es", "Yes, sir,Sí", "a,b", "c,d"], "line 2: .* found 3"),
         ("a.csv", ["en,es", "a,b", '"Come,Ven', "Go,Ve"], "line 3: .* quotation marks"),
-        ("a.jsonl", ['{"en": "a", "es": "b"}', "", '{"en": "a"'], "line 3: .* whole row"),
+        ("a.jsonl", ['{"en": "a", "es": "b"}', "", '{"en": "a"'], "a.jsonl: .* line 3"),
     ],
 )
 def test_a_fault_in_a_folder_is_named(tmp_path, name, rows, message):
@@ -154,7 +158,7 @@ def test_left_out_pairs_are_counted_aloud(clean, capsys):
     assert load(lines(*ROWS, "Hi.\t", " \tHola.", f"Long.\t{'a' * 1001}")).digest == clean.digest
     assert capsys.readouterr().out.splitlines()[-4:-2] == [
         "Pairs left out for a side that is empty or not text: 2.",
-        "Pairs left out for a side of over 1,000 characters: 1.",
+        "Pairs left out for an over-long side: 1.",
     ]
 
 
@@ -169,13 +173,13 @@ def test_left_out_pairs_are_counted_aloud(clean, capsys):
         (lines(*ROWS).encode("latin-1"), {}, "line 1: this is not UTF-8"),
         (lines("a\tb").encode("utf-16-le"), {}, "line 1: this is not UTF-8"),
         ("", {}, "has no pairs"),
-        (lines(*ROWS[:2]), {}, "at least 3 different sources"),
+        (lines(*ROWS[:2]), {}, "Too few different sources to train on: 1"),
         (lines(*ROWS), {"source": "es:3"}, "line 1: expected 3 columns"),
-        (lines(*ROWS), {"source": "es"}, "No column is named 'es'.* es:2"),
+        (lines(*ROWS), {"source": "es"}, "No single column is named 'es'.* es:2"),
         (lines(*ROWS), {"source": "es:1"}, "both column 1"),
         (lines(*ROWS), {"source": "klingon:2"}, "language 'klingon'"),
-        (lines("es\ten", *ROWS), {}, "given as es, but the header calls it 'en'"),
-        (zipped({"a.txt": "", "b.txt": ""}), {"name": "two.zip"}, "holds 2: a.txt, b.txt"),
+        (lines("es\ten", *ROWS), {}, "given as es, but is headed 'en'"),
+        (zipped({"a.txt": "", "b.txt": ""}), {"name": "two.zip"}, "these are .'a.txt', 'b.txt'"),
         ("text", {"name": "not.zip"}, "Cannot read not.zip"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 50 else "",
@@ -188,22 +192,72 @@ def test_a_fault_is_named(content, options, message):
 def test_a_missing_file_and_an_empty_folder_are_named(tmp_path):
     with pytest.raises(UserError, match=r"absent\.tsv: No such file"):
         load_corpus("absent.tsv", "es:2", "en:1")
-    with pytest.raises(UserError, match="it holds 0"):
+    with pytest.raises(UserError, match=r"these are \[]"):
         load_corpus(tmp_path, "es", "en")
 
 
-def test_tatoeba_holds_out_2000_sources_twice_and_none_that_is_reserved(tatoeba):
+LEAK = {
+    "train": [
+        "Der Hund schläft.",
+        "DIE KATZE TRINKT.",
+        "die frau singt.",
+        "Er isst.",
+        "Er liest.",
+    ],
+    "val": ["Die Frau singt."],
+    "test": ["Der Hund schläft.", "Die Katze trinkt."],
+}
+
+
+@pytest.mark.parametrize("path", [".", "train.tsv"])
+def test_a_held_out_source_leaves_training_in_any_case_and_is_counted(capsys, path):
+    for split, sources in LEAK.items():
+        Path(f"{split}.tsv").write_text(lines(*(f"{s}\tIn {split}." for s in sources)), "utf-8")
+    corpus = load_corpus(path, "de:1", "en:2")
+    found = [[pair.source for pair in pairs] for pairs in corpus.splits.values()]
+    assert found == [["Er isst.", "Er liest."], LEAK["val"], LEAK["test"]]
+    assert "Pairs left out for a held-out source: 3." in capsys.readouterr().out
+
+
+def test_a_name_with_two_splits_is_in_neither(capsys):
+    for name, rows in ("train", ROWS[:80]), ("test", ROWS[80:100]), ("train_test_all", ROWS):
+        Path(f"{name}.tsv").write_text(lines(*rows), "utf-8")
+    corpus = load_corpus(".", "es:2", "en:1")
+    assert sorted(corpus.train + corpus.validation) == sorted(PAIRS[:80])
+    assert "Leaving out train_test_all.tsv" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("path", [".", "train.csv"])
+def test_single_words_head_a_table_that_is_named_for_a_split(clean, path):
+    Path("clean.tsv").unlink()
+    Path("train.csv").write_bytes(spreadsheet(",", ("answer", "prompt")).encode())
+    assert load_corpus(path, "es:2", "en:1").digest == clean.digest
+
+
+def test_excluded_sources_are_in_no_split_whatever_their_case():
+    corpus = load(lines(*ROWS), exclude=["SÍ, AÑO 0."])
+    assert sorted(chain(*corpus.splits.values())) == sorted(PAIRS[2:])
+
+
+def test_tatoeba_is_its_archive_but_for_the_reserved_sources(tatoeba):
+    with ZipFile(os.environ["TATOEBA_ZIP"]) as archive:
+        rows = archive.read("spa-eng/spa.txt").decode().splitlines()
+    published = {normalise(row.split("\t")[1]) for row in rows}
     train, validation, test = (set(by_source(pairs)[0]) for pairs in tatoeba.splits.values())
+    assert published - train - validation - test == set(tatoeba_module.RESERVED)
+    assert len(train) + 2000 + 2000 + 10 == len(published)
     assert len(validation) == len(test) == 2000
-    assert not train & (validation | test)
-    assert not (train | validation | test) & set(tatoeba_module.RESERVED)
 
 
-def test_tatoeba_is_downloaded_and_another_export_is_refused(tmp_path, monkeypatch):
+def test_tatoeba_is_asked_for_where_tensorflow_publishes_it_and_another_export_is_refused(
+    monkeypatch,
+):
+    published = "https://storage.googleapis.com/download.tensorflow.org/data/spa-eng.zip"
+    served = {published: io.BytesIO(zipped({"spa.txt": lines(*ROWS)}))}
     monkeypatch.delenv("TATOEBA_ZIP", raising=False)
-    monkeypatch.setattr(tatoeba_module, "URL", (tmp_path / "served.zip").as_uri())
-    with pytest.raises(UserError, match=r"Cannot load Tatoeba.* set TATOEBA_ZIP"):
-        load_tatoeba()
-    (tmp_path / "served.zip").write_bytes(zipped({"spa.txt": lines(*ROWS)}))
+    monkeypatch.setattr(tatoeba_module, "urlopen", lambda url, timeout: served[url])
     with pytest.raises(UserError, match="not the export"):
-        load_tatoeba()
+        load_tatoeba.__wrapped__()
+    monkeypatch.setattr(tatoeba_module, "urlopen", Mock(side_effect=URLError("offline")))
+    with pytest.raises(UserError, match=f"offline.* Download {published} and set TATOEBA_ZIP"):
+        load_tatoeba.__wrapped__()

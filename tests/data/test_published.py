@@ -53,6 +53,17 @@ def test_named_splits_are_kept_and_the_summary_shows_the_first_pair(capsys):
     ]
 
 
+@pytest.mark.parametrize("names", [("de", "en"), ("de.gz", "en.gz"), ("deu.txt", "eng.txt")])
+def test_a_training_file_brings_the_held_out_files_beside_it(names):
+    for stem, pairs in ("train.", PAIRS[:9]), ("val.", PAIRS[9:12]), ("test_2016.", PAIRS[12:]):
+        aligned("d", stem, pairs, names)
+    aligned("d", "val.tok.", PAIRS[:2], names)
+    aligned("d", "train_more.", PAIRS[:2], names)
+    for name in names:
+        splits = load_corpus(f"d/train.{name}", "de", "en").splits.values()
+        assert list(map(list, splits)) == [PAIRS[:9], PAIRS[9:12], PAIRS[12:]]
+
+
 def test_a_stray_return_or_a_blank_line_shifts_nothing():
     aligned(".", "a.", [Pair("Ein\rHund.", "A dog."), Pair("", "Lost."), *PAIRS])
     assert loaded("a.de") == sorted([Pair("Ein Hund.", "A dog."), *PAIRS])
@@ -61,11 +72,11 @@ def test_a_stray_return_or_a_blank_line_shifts_nothing():
 def test_unequal_or_lonely_files_are_refused():
     aligned(".", "a.", PAIRS)
     Path("a.en").write_text("One.\nTwo.\n")
-    with pytest.raises(UserError, match=r"a\.de has 22 lines and a\.en has 2,"):
+    with pytest.raises(UserError, match=r"a\.de has 22 and a\.en has 2\."):
         loaded("a.en")
-    Path("a.en").unlink()
-    with pytest.raises(UserError, match="the other's file is not beside it"):
-        loaded("a.de")
+    Path("a.de").unlink()
+    with pytest.raises(UserError, match="the other language's file beside this one"):
+        loaded("a.en")
 
 
 TWO_LINES = FRAME.assign(de=FRAME.de.str.replace("5 ", "5\n"))
@@ -107,7 +118,7 @@ def test_pairs_in_memory():
         assert loaded(data) == sorted(PAIRS)
     split = flat.train_test_split(5, shuffle=False)
     assert load_corpus(split, "de", "en").test == tuple(PAIRS[-5:])
-    with pytest.raises(UserError, match="Expected pairs"):
+    with pytest.raises(UserError, match="expected 2 columns"):
         loaded(["Ein Hund.", "A dog."])
 
 
@@ -126,7 +137,7 @@ def test_pairs_in_memory():
 def test_a_header_names_a_language_in_many_ways_and_a_swap_is_refused(header):
     FRAME[["en", "de"]].to_csv("a.csv", header=header.split(","), index=False)
     assert loaded("a.csv") == sorted(PAIRS)
-    with pytest.raises(UserError, match="Column 1 was given as de, but the header calls it"):
+    with pytest.raises(UserError, match=r"Column 1 of a\.csv was given as de, but is headed"):
         loaded("a.csv", "de:1", "en:2")
 
 
