@@ -90,6 +90,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except UserError as error:
         print(error, file=sys.stderr)
         return 3 if isinstance(error, NoCorpusError) else 1
+    except (MemoryError, RuntimeError) as error:  # torch has no class for it on a CPU
+        if not any(sign in repr(error) for sign in ("MemoryError", "CPUAllocator", "bad_alloc")):
+            raise
+        print("Out of memory. Try a smaller model, beam or batch.", file=sys.stderr)
+        return 1
     except BrokenPipeError:  # as after `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

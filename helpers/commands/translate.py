@@ -3,36 +3,52 @@
 import argparse
 import sys
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 from tqdm import tqdm
 
-from helpers.data.files import arriving_lines
+from helpers.data.files import reading, text_lines
 from helpers.errors import UserError
 from helpers.store.runs import load
 from helpers.translator import MAX_BEAM
+from helpers.typed.typist import Typist
 
 
 def translate_command(args: argparse.Namespace) -> None:
     for flag, value in ("--beam", args.beam), ("--n-best", args.n_best):
         if value is not None and not 1 <= value <= MAX_BEAM:
             raise UserError(f"{flag} must be from 1 to {MAX_BEAM}, not {value}.")
-    typist, beam = load(args.model).typist, max(args.beam, args.n_best or 1)
-    piped = args.file == "-"
-    try:
-        stream: Any = sys.stdin.buffer if piped else Path(args.file).open("rb")  # noqa: SIM115
-    except OSError as error:
-        raise UserError(f"Cannot read {args.file}: {error.strerror}.") from error
-    quiet = stream.isatty() or not sys.stderr.isatty()
+    with reading(name := "Standard input" if args.file == "-" else args.file):
+        stream: Any = sys.stdin.buffer if args.file == "-" else Path(name).open("rb")  # noqa: SIM115
+    first, refused, quiet = 1, 0, stream.isatty() or not sys.stderr.isatty()
+    typist = load(args.model).typist
     with stream, tqdm(unit=" lines", delay=2, disable=quiet, leave=False) as bar:
-        for first, lines in arriving_lines(stream, "Standard input" if piped else args.file):
-            answers = typist.answer(lines, beam, first, args.verbatim)
-            with bar.external_write_mode():
-                for number, answer in enumerate(answers, start=first):
-                    best = answer.options[: args.n_best]
-                    rows = [f"{number}\t{option.score:.4f}\t{option.text}" for option in best]
-                    print("\n".join(rows) if args.n_best else answer.text)
-                    for note in answer.notes:
-                        print(f"Line {number}: {note}", file=sys.stderr)
-                sys.stdout.flush()
+        while data := stream.read1(2**16):  # one typed line, or many of a file
+            rest = b"" if data.endswith(b"\n") else stream.readline()
+            lines = text_lines(data + rest, name, first)
+            refused += _translate(typist, lines, first, args)
+            sys.stdout.flush()
             bar.update(len(lines))
+            first += len(lines)
+    if refused:
+        raise UserError(f"Lines left untranslated: {refused:,}.")
+
+
+def _translate(typist: Typist, lines: list[str], first: int, args: argparse.Namespace) -> int:
+    """Print the answers, and count the lines that were too long for one."""
+    try:
+        answers = typist.answer(lines, max(args.beam, args.n_best or 1), first, args.verbatim)
+    except UserError as error:
+        if len(lines) > 1:
+            return sum(_translate(typist, [s], n, args) for n, s in enumerate(lines, start=first))
+        tqdm.write(str(error), sys.stderr)
+        tqdm.write(f"{first}\t-inf\t" if args.n_best else "")
+        return 1
+    for number, answer in enumerate(answers, start=first):
+        for row in list(zip(*answer.options, strict=False))[: args.n_best or 1]:
+            text, score = " ".join(o.text for o in row), mean(o.score for o in row)
+            tqdm.write(f"{number}\t{score:.4f}\t{text}" if args.n_best else text)
+        for note in answer.notes:
+            tqdm.write(f"Line {number}: {note}", sys.stderr)
+    return 0
