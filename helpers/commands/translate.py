@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from pathlib import Path
 from statistics import mean
 from typing import Any
 
@@ -20,7 +19,7 @@ def translate_command(args: argparse.Namespace) -> None:
         if value is not None and not 1 <= value <= MAX_BEAM:
             raise UserError(f"{flag} must be from 1 to {MAX_BEAM}, not {value}.")
     with reading(name := "Standard input" if args.file == "-" else args.file):
-        stream: Any = sys.stdin.buffer if args.file == "-" else Path(name).open("rb")  # noqa: SIM115
+        stream: Any = sys.stdin.buffer if args.file == "-" else open(name, "rb")  # noqa: SIM115, PTH123
     first, refused, quiet = 1, 0, stream.isatty() or not sys.stderr.isatty()
     typist = load(args.model).typist
     with stream, tqdm(unit=" lines", delay=2, disable=quiet, leave=False) as bar:

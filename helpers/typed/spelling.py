@@ -65,22 +65,22 @@ class Spelling:
         if line.islower() or (line.isupper() and " " in line) or is_miscased:
             line = SPELT.sub(lambda word: self.usual(word[0]) or self.guess(word[0]), line)
             return [FIRST.sub(lambda m: m[0].upper(), s) for s in self._split(line, is_cased=False)]
-        has_umlauts = line != line.translate(WRITTEN_OUT)
-        return self._split(line if has_umlauts else SPELT.sub(self._with_umlauts, line))
+        return self._split(line if re.search("[äöüß]", line) else SPELT.sub(self._umlauted, line))
 
     def _has_odd_case(self, word: str) -> bool:
         """Whether this is a common word, in a case that it hardly has inside a sentence."""
         other = self.ranks.get(word[0].swapcase() + word[1:], inf)
         return other <= COMMON and self.ranks.get(word, inf) > 10 * other
 
-    def _with_umlauts(self, match: re.Match[str]) -> str:
-        """The capital must agree, unless it is a first word's. Straight after a noun is a name."""
+    def _umlauted(self, match: re.Match[str]) -> str:
+        """A capital straight after a noun may be a name's, and "schoss" is not the noun "Schoß"."""
         word, usual = match[0], self.usual(match[0]) or match[0]
-        before = self.usual(match.string[: match.start()].rstrip().rpartition(" ")[2])
-        is_name = word.istitle() and before.istitle() and self.ranks.get(usual, inf) > COMMON
-        usual = usual.capitalize() if word.istitle() and not before else usual
-        fits = len(usual) < len(word) and usual.islower() == word.islower()
-        return usual if fits and not is_name else word
+        before = match.string[: match.start()].rstrip().rpartition(" ")[2]
+        is_after_noun = before.isalpha() and (self.usual(before) or before).istitle()
+        is_name = is_after_noun and not (usual.istitle() and self.ranks.get(usual, inf) <= FAMILIAR)
+        usual = usual.title() if word.istitle() and not is_name else usual
+        fits = usual.islower() if word.islower() else word.istitle() and not is_name
+        return usual if fits and len(usual) < len(word) else word
 
     def _split(self, line: str, is_cased: bool = True) -> list[str]:
         """After what may be an abbreviation or a quotation, it takes a word like "Ein" to split."""
@@ -88,8 +88,9 @@ class Spelling:
         for gap in GAP.finditer(line):
             word, marks, following = gap.groups()
             stop = marks.rpartition(" ")[0] or marks
-            is_word = len(word) > 2 and self.ranks.get(word, inf) <= FAMILIAR
-            is_end = stop in ("!", "?", "。") or (marks.startswith(". ") and is_word)
+            is_long = len(word) > (4 if word in self.ranks else 6) and following.isalpha()
+            is_whole = is_long or (len(word) > 1 and self.ranks.get(word, inf) <= FAMILIAR)
+            is_end = stop in ("!", "?", "。") or (is_whole and marks.startswith(". "))
             opener = following.title() if len(word) > 3 and not is_cased else following
             is_start = re.search("[.!?…]", stop) and opener.istitle() and self._has_odd_case(opener)
             start = gap.start(2) + len(stop)

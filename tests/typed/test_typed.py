@@ -67,6 +67,7 @@ def test_it_is_read_as_the_clean_text(typed, read):
         "Ein Schild mit der Aufschrift „Stopp! Gefahr“ steht am Weg.",
         'Ein Schild mit der Aufschrift "Halt. Ein Hund" steht am Weg.',
         "Wir fahren morgen.",
+        "Eine franz. Bulldogge sitzt vor der amerik. Flagge.",
         "Haben Sie Zeit?",
         "Herr Weiss liest eine Zeitung.",
         "Frau Strauss wohnt in der Hauptstr. 5 bei Prof. Meier.",
