@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from numbers import Real
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -16,9 +16,8 @@ class Hypothesis(NamedTuple):
     ids: list[int]  # ends with <eos>
     log_probability: float
 
-    @property
-    def mean_log_probability(self) -> float:
-        return self.log_probability / len(self.ids)
+    def score(self, length_penalty: float = 1) -> float:
+        return self.log_probability / len(self.ids) ** length_penalty
 
 
 def length_limits(source: Tensor) -> Tensor:
@@ -36,40 +35,29 @@ class Beam(NamedTuple):
     @property
     def ended(self) -> Tensor:
         last = self.tokens[..., -1]
-        return (last == EOS) | (last == PAD) | self.scores.isneginf()
+        return (last == EOS) | (last == PAD) | ~self.scores.isfinite()
 
-    def candidates(self, log_p: Tensor, width: int, must_end: Tensor) -> tuple[Tensor, Tensor]:
-        """Each hypothesis's `width` likeliest next tokens, and the scores that they lead to."""
-        gains, tokens = log_p.topk(min(width, log_p.shape[-1]))
-        must_end, ended = must_end[:, None, None], self.ended[..., None]
-        tokens = tokens.masked_fill(must_end, EOS).masked_fill(ended, PAD)
-        gains = torch.where(must_end, log_p[..., EOS, None], gains).masked_fill(ended, 0)
-        gains[..., 1:].masked_fill_(must_end | ended, -torch.inf)  # offer a forced token only once
-        return tokens, self.scores[..., None] + gains
+    def candidates(self, log_p: Tensor, must_end: Tensor) -> Tensor:
+        """The score [B, K, V] of each hypothesis with each next token, or -inf if it is barred."""
+        growing = self.scores.masked_fill(self.ended, -torch.inf)
+        scores = log_p + growing.masked_fill(must_end, -torch.inf)[..., None]
+        scores[..., EOS] = log_p[..., EOS] + growing  # all that is left to one that must end
+        finished = self.ended & self.scores.isfinite()
+        scores[..., PAD] = torch.where(finished, torch.inf, -torch.inf)  # inf holds its place
+        return scores
 
-    def keep_best(self, tokens: Tensor, scores: Tensor, width: int) -> tuple[Self, Tensor]:
-        """The beam of the best candidates [B, K, each], and the old row that each one extends."""
-        B, K, each = scores.shape
-        finished = self.ended[..., None] & scores.isfinite()
-        priority = scores.masked_fill(finished, torch.inf).flatten(1)
-        chosen = priority.topk(min(width, K * each)).indices
+    def keep_best(self, candidates: Tensor, width: int) -> tuple["Beam", Tensor]:
+        """The beam of the best candidates, and the row of the model's state that each extends."""
+        B, K, V = candidates.shape
+        scores, chosen = candidates.flatten(1).topk(min(width, K * V))
         sentence = torch.arange(B, device=chosen.device)[:, None]
-        parent, choice = chosen // each, chosen % each
-        prefix, token = self.tokens[sentence, parent], tokens[sentence, parent, choice, None]
-        longer = torch.cat([prefix, token], dim=-1)
-        beam = self._replace(tokens=longer, scores=scores[sentence, parent, choice])
-        return beam, K * sentence + parent
+        parent, token = chosen // V, chosen % V
+        tokens = torch.cat([self.tokens[sentence, parent], token[..., None]], dim=-1)
+        scores = torch.where(scores.isposinf(), self.scores[sentence, parent], scores)
+        return Beam(self.sentences, tokens, scores), K * sentence + parent
 
     def select(self, which: Tensor) -> "Beam":
         return Beam(self.sentences[which], self.tokens[which], self.scores[which])
-
-    def finished(self) -> Iterator[tuple[int, Hypothesis]]:
-        """The hypotheses of the sentences whose search is over, each with its sentence."""
-        over = self.select(self.ended.all(dim=1))
-        for sentence, rows, scores in zip(*(field.tolist() for field in over), strict=True):
-            for row, score in zip(rows, scores, strict=True):
-                if score > -torch.inf:
-                    yield sentence, Hypothesis(row[1 : row.index(EOS) + 1], score)
 
 
 def grow(model: Model, source: Tensor, width: int, allow_unk: bool = False) -> Iterator[Beam]:
@@ -81,11 +69,10 @@ def grow(model: Model, source: Tensor, width: int, allow_unk: bool = False) -> I
     while len(beam.sentences):
         log_p, state = model.step(state, beam.tokens[..., -1].flatten())
         log_p = log_p.unflatten(0, beam.scores.shape)  # [B, K, V]
-        for banned in (PAD, SOS) if allow_unk else (PAD, SOS, UNK):
+        for banned in (SOS,) if allow_unk else (SOS, UNK):
             log_p[..., banned] = -torch.inf
-        must_end = beam.tokens.shape[-1] >= limits[beam.sentences]
-        tokens, scores = beam.candidates(log_p, width, must_end)
-        beam, parents = beam.keep_best(tokens, scores, width)
+        must_end = beam.tokens.shape[-1] >= limits[beam.sentences, None]
+        beam, parents = beam.keep_best(beam.candidates(log_p, must_end), width)
         yield beam
 
         going = (~beam.ended).any(dim=1).nonzero()[:, 0]  # the one wait for the device in a step
@@ -102,10 +89,11 @@ def beam_search(
     """Each source [S, B] sentence's hypotheses, best first by log p / length ** length_penalty."""
     if not (isinstance(length_penalty, Real) and 0 <= float(length_penalty) <= 10):
         raise UserError(f"length_penalty must be a number from 0 to 10, not {length_penalty!r}.")
-    found: list[list[Hypothesis]] = [[] for _ in range(source.shape[1])]
+    found = {}
     for beam in list(grow(model, source, width, allow_unk)):  # read once the device is done
-        for sentence, hypothesis in beam.finished():
-            found[sentence].append(hypothesis)
-    for hypotheses in found:
-        hypotheses.sort(key=lambda h: -h.log_probability / len(h.ids) ** length_penalty)
-    return found
+        over = beam.select(beam.ended.all(dim=1))
+        for sentence, rows, scores in zip(*(field.tolist() for field in over), strict=True):
+            filled = [(row, p) for row, p in zip(rows, scores, strict=True) if p > -torch.inf]
+            ended = [Hypothesis(row[1 : row.index(EOS) + 1], p) for row, p in filled]
+            found[sentence] = sorted(ended, key=lambda h: -h.score(length_penalty))
+    return [found[sentence] for sentence in range(source.shape[1])]

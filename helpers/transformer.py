@@ -1,27 +1,24 @@
 """The Transformer (Vaswani et al., 2017), with each normalisation before its sub-layer.
 
 Shapes: B batch, S source length, T target length, d width, H heads, L layers, V target vocabulary.
-Inside the model the batch comes first.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
 
-from helpers.model import Model, ScaledEmbedding
+from helpers.model import Model, ScaledEmbedding, select
 from helpers.text import PAD
-
-CPU = torch.cpu.get_capabilities()
-WIDE_AMD = "AMD" in CPU.get("cpu_name", "") and CPU.get("avx512_f")
 
 
 class Linear(nn.Linear):
-    """In a search, it goes through oneDNN where that has AVX-512 and PyTorch's default has not."""
+    """In a search on an AMD processor with AVX-512, large products are faster through oneDNN."""
 
     def forward(self, x: Tensor) -> Tensor:
-        suits = WIDE_AMD and x.is_cpu and x.dtype == torch.float32
-        if suits and torch.is_inference_mode_enabled() and x.shape[:-1].numel() >= 32:
+        cpu = torch.cpu.get_capabilities()
+        suits = cpu.get("avx512_f") and "AMD" in cpu["cpu_name"] and x.shape[:-1].numel() >= 64
+        if suits and torch.is_inference_mode_enabled() and x.is_cpu and x.dtype == torch.float32:
             return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "none", [], "")
         return super().forward(x)
 
@@ -101,10 +98,8 @@ class DecoderLayer(nn.Module):
 
 
 class Cache(NamedTuple):
-    """In a beam, `past` has a row for each of a sentence's K hypotheses, and the rest just one."""
-
-    memory: list[Tensor]  # [B, H, S, 2d / H]: each decoder layer's keys and values of the source
-    past: list[Tensor]  # [B K, H, T, 2d / H]: and of the target so far
+    memory: tuple[Tensor, ...]  # [B, H, S, 2d / H]: each decoder layer's source keys and values
+    past: tuple[Tensor, ...]  # [B K, H, T, 2d / H]: and the target's, for K hypotheses a sentence
     padding: Tensor  # [B, 1, 1, S]
 
 
@@ -130,9 +125,8 @@ class Transformer(Model[Cache]):
             x, layer_weights = layer(x, padding)
             weights.append(layer_weights)
         x = self.encoder_norm(x)
-        layers: Any = self.decoder
-        memory = [layer.cross_attention.remember(x) for layer in layers]
-        past = [layer[:, :, :0].detach() for layer in memory]
+        memory = tuple(layer.cross_attention.remember(x) for layer in cast(Any, self.decoder))
+        past = tuple(layer[:, :, :0].detach() for layer in memory)
         return Cache(memory, past, padding), torch.stack(weights, dim=1)
 
     def decode(self, cache: Cache, tokens: Tensor) -> tuple[Tensor, Cache, Tensor, Tensor]:
@@ -149,8 +143,7 @@ class Transformer(Model[Cache]):
             own.append(own_weights)
             cross.append(cross_weights)
         logits = self.output(self.decoder_norm(x.transpose(0, 1)))
-        cache = cache._replace(past=pasts)
-        return logits, cache, torch.stack(own, dim=1), torch.stack(cross, dim=1)
+        return logits, cache._replace(past=tuple(pasts)), torch.stack(own, 1), torch.stack(cross, 1)
 
     def start(self, source: Tensor) -> Cache:
         return self.encode(source)[0]
@@ -158,16 +151,11 @@ class Transformer(Model[Cache]):
     def advance(self, state: Cache, tokens: Tensor) -> tuple[Tensor, Cache]:
         return self.decode(state, tokens)[:2]
 
-    def reorder(self, state: Cache, rows: Tensor) -> Cache:
-        width = len(state.past[0]) // len(state.padding)
-        return self.branch(state, parents=rows, sentences=rows // width)
-
     def branch(self, state: Cache, parents: Tensor, sentences: Tensor | None) -> Cache:
-        past = [layer.index_select(0, parents.flatten()) for layer in state.past]
+        past = select(state.past, parents.flatten())
         if sentences is None:
             return state._replace(past=past)
-        memory = [layer.index_select(0, sentences) for layer in state.memory]
-        return Cache(memory, past, state.padding[sentences])
+        return Cache(select(state.memory, sentences), past, state.padding[sentences])
 
     def attention_maps(self, source: Tensor, target: Tensor) -> dict[str, Tensor]:
         """Three kinds of [B, L, H, query, key]; "alignment" is the last cross layer's mean head."""

@@ -1,7 +1,7 @@
 """A model with its vocabularies: text in, text out."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -22,14 +22,11 @@ SEARCH_TOKENS = 10_000  # source tokens times beam width in one batch, which bou
 @contextmanager
 def evaluating(model: torch.nn.Module) -> Iterator[None]:
     """No dropout and no gradients. Afterwards each submodule is back in the mode that it had."""
-    modes = {module: module.training for module in model.modules()}
-    try:
+    with ExitStack() as afterwards, torch.no_grad():
+        for module in model.modules():
+            afterwards.callback(setattr, module, "training", module.training)
         model.eval()
-        with torch.no_grad():
-            yield
-    finally:
-        for module, training in modes.items():
-            module.training = training
+        yield
 
 
 @dataclass(frozen=True)
@@ -43,9 +40,7 @@ class Translator:
         return next(self.model.parameters()).device
 
     def encode(self, pairs: Sequence[Pair]) -> list[Example]:
-        return [
-            (self.source.encode(source), self.target.encode(target)) for source, target in pairs
-        ]
+        return [(self.source.encode(text), self.target.encode(gold)) for text, gold in pairs]
 
     def loss(self, examples: Sequence[Example], batch_size: int = 64) -> float:
         """Cross-entropy per target token given the true prefix, without dropout, in float32."""
@@ -58,14 +53,9 @@ class Translator:
         return total.item() / sum(len(target) - 1 for _, target in examples)
 
     def hypotheses(
-        self,
-        lines: Sequence[str],
-        beam: int = 5,
-        allow_unk: bool = False,
-        length_penalty: float = 1,
-        done: Callable[[int], object] | None = None,
+        self, lines: Sequence[str], beam: int = 5, *, done: Callable | None = None, **options: Any
     ) -> list[list[Hypothesis]]:
-        """Each line's `beam_search`. After each batch, `done` gets how many lines it held."""
+        """Each line's `beam_search`, with its options. `done` is told each batch's size."""
         if isinstance(lines, str):
             raise UserError("Pass a list of sentences, not one string.")
         if not 1 <= beam <= MAX_BEAM:
@@ -79,7 +69,7 @@ class Translator:
             batch, waiting = waiting[:size], waiting[size:]
             source = pad([sources[i] for i in batch], self.device)
             with evaluating(self.model):
-                searched = beam_search(self.model, source, beam, allow_unk, length_penalty)
+                searched = beam_search(self.model, source, beam, **options)
             found.update(zip(batch, searched, strict=True))
             if done:
                 done(len(batch))

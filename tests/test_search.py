@@ -1,3 +1,4 @@
+import math
 from itertools import product
 from unittest.mock import Mock, patch
 
@@ -8,7 +9,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from helpers.batching import collate, pad
 from helpers.search import beam_search, grow
-from helpers.store.train import new_trainer
+from helpers.store.fitting import new_trainer
 from helpers.text import EOS, PAD, SOS, UNK
 
 
@@ -31,10 +32,43 @@ def sources():
 def test_wide_beam_equals_exhaustive_search(model, sources, allow_unk):
     words = [*range(4, 9), *[UNK] * allow_unk]
     everything = [[*ids, EOS] for n in range(4) for ids in product(words, repeat=n)]
-    with patch("helpers.search.length_limits", return_value=torch.tensor([4])):
-        [found] = beam_search(model, pad(sources[:1]), 300, allow_unk)
-    assert sorted(hypothesis.ids for hypothesis in found) == sorted(everything)
-    assert found[0].ids == max(everything, key=lambda ids: score(model, sources[0], ids) / len(ids))
+    scores = {tuple(ids): score(model, sources[0], ids) for ids in everything}
+    for penalty in 0, 0.6, 1, 2:
+        with patch("helpers.search.length_limits", return_value=torch.tensor([4])):
+            [found] = beam_search(model, pad(sources[:1]), 300, allow_unk, penalty)
+        assert sorted(hypothesis.ids for hypothesis in found) == sorted(everything)
+        ranked = [scores[tuple(ids)] / len(ids) ** penalty for ids, _ in found]
+        assert ranked == pytest.approx(sorted(ranked, reverse=True), abs=1e-4)
+
+
+def search_to_the_limit(model, source, width):
+    """Beam search over lists, with no cache and no early stop. Gives (log-probability, ids)."""
+    growing, ended = [(0.0, [])], []
+    for steps_left in reversed(range(2 * len(source) + 6)):
+        longer = []
+        for total, ids in growing:
+            log_p = log_probabilities(model, source, [*ids, EOS])[-1].tolist()
+            allowed = [EOS, *range(4, 9)] if steps_left else [EOS]
+            longer += [(total + log_p[token], [*ids, token]) for token in allowed]
+        kept = sorted(longer, reverse=True)[: width - len(ended)]
+        ended += [(total, ids) for total, ids in kept if ids[-1] == EOS]
+        growing = [(total, ids) for total, ids in kept if ids[-1] != EOS]
+    return ended
+
+
+def test_leaving_the_batch_early_changes_no_ranking(model, sources):
+    expected = [search_to_the_limit(model, source, 3) for source in sources]
+    for penalty in 0, 1, 3:
+        found = beam_search(model, pad(sources), 3, length_penalty=penalty)
+        for ours, ended in zip(found, expected, strict=True):
+            ranked = sorted((-total / len(ids) ** penalty, ids) for total, ids in ended)
+            assert [hypothesis.ids for hypothesis in ours] == [ids for _, ids in ranked]
+
+
+def test_a_search_ends_even_if_the_model_gives_nan(model, sources):
+    for weight in model.parameters():
+        weight.data.fill_(math.nan)
+    assert beam_search(model, pad(sources), 3) == [[]] * len(sources)
 
 
 def test_width_one_is_greedy(model, sources):

@@ -1,3 +1,4 @@
+import math
 from dataclasses import replace
 
 import pytest
@@ -5,8 +6,9 @@ import torch
 from support import never_end
 
 from helpers import UserError, translate_sentence
-from helpers.store.train import new_translator
-from helpers.text import MAX_CHARACTERS
+from helpers.store.fitting import new_translator
+from helpers.text import EOS, MAX_CHARACTERS
+from helpers.translator import evaluating
 
 
 @pytest.fixture
@@ -45,6 +47,61 @@ def test_a_bare_string_and_a_blank_sentence_are_refused(translator):
         translator.translate("Ein Mann.")
     with pytest.raises(UserError, match="blank"):
         translate_sentence("\u00a0", translator)
+
+
+def test_a_larger_length_penalty_chooses_longer_translations(translator, corpus):
+    lines = [pair.source for pair in corpus.test]
+    model = translator.model
+    output = model.output if hasattr(model, "output") else model.decoder.output.Wo
+    output.weight.data.zero_()
+    output.bias.data = -torch.arange(float(output.out_features))
+    output.bias.data[EOS] = -4.5  # the second likeliest token at every step
+    short, long = (translator.search(lines, length_penalty=penalty) for penalty in (0, 3))
+    assert short == [[EOS]] * len(lines)
+    assert all(len(ids) > 1 for ids in long)
+    assert translator.translate(lines) == translator.translate(lines, length_penalty=1)
+
+
+@pytest.mark.parametrize("penalty", [-1, 1000, math.nan, math.inf, "1", None])
+def test_a_bad_length_penalty_is_refused(translator, penalty):
+    with pytest.raises(UserError, match="length_penalty must be a number from 0 to 10"):
+        translator.translate(["Ein Mann."], length_penalty=penalty)
+
+
+def test_done_is_told_how_many_sentences_each_batch_finished(translator, monkeypatch):
+    lines, counts = ["Ein Mann."] * 7, []
+    room_for_three = 3 * 2 * len(translator.source.encode(lines[0]))
+    monkeypatch.setattr("helpers.translator.SEARCH_TOKENS", room_for_three)
+    translator.translate(lines, beam=2, done=counts.append)
+    assert counts == [3, 3, 1]
+
+
+def modes(model):
+    return [module.training for module in model.modules()]
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_measuring_is_without_dropout_and_leaves_every_mode(either, corpus, training):
+    translator = new_translator(replace(either, dropout=0.5), corpus)
+    examples = translator.encode(corpus.test)
+
+    def measure():
+        attention = translate_sentence("Ein Mann.", translator).attention.tolist()
+        return translator.loss(examples), translator.hypotheses(["Ein Mann."]), attention
+
+    translator.model.eval()
+    expected = measure()
+    translator.model.train(training).encoder.train(not training)
+    before = modes(translator.model)
+    assert measure() == expected
+    assert modes(translator.model) == before
+
+
+def test_an_interrupt_leaves_the_mode_too(translator):
+    with pytest.raises(KeyboardInterrupt), evaluating(translator.model.train()):
+        raise KeyboardInterrupt
+    assert all(modes(translator.model))
+    assert torch.is_grad_enabled()
 
 
 def test_either_model_takes_either_vocabulary(either, corpus):
