@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from helpers.errors import UserError
-from helpers.model import Model
+from helpers.model import Model, select
 from helpers.text import EOS, PAD, SOS, UNK
 
 
@@ -26,7 +26,7 @@ def length_limits(source: Tensor) -> Tensor:
 
 
 class Beam(NamedTuple):
-    """Each sentence's hypotheses. One that has ended keeps its place, and is padded."""
+    """Each sentence's hypotheses. One that has ended keeps its place: its <pad> ranks as inf."""
 
     sentences: Tensor  # [B]: their places in the batch
     tokens: Tensor  # [B, K, length], from <sos> on
@@ -38,26 +38,26 @@ class Beam(NamedTuple):
         return (last == EOS) | (last == PAD) | ~self.scores.isfinite()
 
     def candidates(self, log_p: Tensor, must_end: Tensor) -> Tensor:
-        """The score [B, K, V] of each hypothesis with each next token, or -inf if it is barred."""
+        """Turn log_p [B, K, V], in place, into each hypothesis's score with each next token."""
         growing = self.scores.masked_fill(self.ended, -torch.inf)
-        scores = log_p + growing.masked_fill(must_end, -torch.inf)[..., None]
-        scores[..., EOS] = log_p[..., EOS] + growing  # all that is left to one that must end
-        finished = self.ended & self.scores.isfinite()
-        scores[..., PAD] = torch.where(finished, torch.inf, -torch.inf)  # inf holds its place
+        with_eos = growing + log_p[..., EOS]
+        scores = log_p.add_(growing.masked_fill(must_end, -torch.inf)[..., None])
+        scores[..., EOS] = with_eos  # all that is left to one that must end
+        scores[..., PAD] = torch.where(self.ended & self.scores.isfinite(), torch.inf, -torch.inf)
         return scores
 
     def keep_best(self, candidates: Tensor, width: int) -> tuple["Beam", Tensor]:
         """The beam of the best candidates, and the row of the model's state that each extends."""
         B, K, V = candidates.shape
-        scores, chosen = candidates.flatten(1).topk(min(width, K * V))
+        few = min(width, V)
+        likely = candidates.amax(dim=1).topk(few).indices  # the best all end in one of these tokens
+        shortlist = candidates.take_along_dim(likely[:, None], dim=-1)  # [B, K, few]
+        scores, chosen = shortlist.flatten(1).topk(min(width, K * few))
         sentence = torch.arange(B, device=chosen.device)[:, None]
-        parent, token = chosen // V, chosen % V
+        parent, token = chosen // few, likely[sentence, chosen % few]
         tokens = torch.cat([self.tokens[sentence, parent], token[..., None]], dim=-1)
         scores = torch.where(scores.isposinf(), self.scores[sentence, parent], scores)
         return Beam(self.sentences, tokens, scores), K * sentence + parent
-
-    def select(self, which: Tensor) -> "Beam":
-        return Beam(self.sentences[which], self.tokens[which], self.scores[which])
 
 
 def grow(model: Model, source: Tensor, width: int, allow_unk: bool = False) -> Iterator[Beam]:
@@ -77,7 +77,7 @@ def grow(model: Model, source: Tensor, width: int, allow_unk: bool = False) -> I
 
         going = (~beam.ended).any(dim=1).nonzero()[:, 0]  # the one wait for the device in a step
         if len(going) < len(parents):
-            beam, state = beam.select(going), model.branch(state, parents[going], going)
+            beam, state = select(beam, going), model.branch(state, parents[going], going)
         elif width > 1:  # else each row has stayed where it was
             state = model.branch(state, parents, None)
 
@@ -91,7 +91,7 @@ def beam_search(
         raise UserError(f"length_penalty must be a number from 0 to 10, not {length_penalty!r}.")
     found = {}
     for beam in list(grow(model, source, width, allow_unk)):  # read once the device is done
-        over = beam.select(beam.ended.all(dim=1))
+        over = select(beam, beam.ended.all(dim=1).nonzero()[:, 0])
         for sentence, rows, scores in zip(*(field.tolist() for field in over), strict=True):
             filled = [(row, p) for row, p in zip(rows, scores, strict=True) if p > -torch.inf]
             ended = [Hypothesis(row[1 : row.index(EOS) + 1], p) for row, p in filled]
