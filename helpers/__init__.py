@@ -1,11 +1,6 @@
-"""Translation with attention. docs/extending.md gives the way through the code.
+"""Translation with attention. Each public name is imported when it is first used."""
 
-These names are the public interface. Each is imported when first used, so that translating loads
-no plotting library, and the notebook can be set up before its packages are installed.
-"""
-
-from importlib import import_module
-from importlib.util import find_spec
+from importlib import import_module, util
 from typing import Any
 
 _PUBLIC = {
@@ -31,9 +26,8 @@ _PUBLIC = {
     "store.fitting": "new_translator",
     "store.lookup": "extend run",
     "studies": "agreement analysis decoding lengths",
-    "studies.study": "Study run_all",
-    "studies.timing": "seconds_per_update",
-    "report": "diagrams plots",
+    "studies.study": "Study run_all seconds_per_update",
+    "report": "plots",
     "report.show": "show_comparison show_figure show_table show_translations",
     "report.heatmaps": "plot_alignments plot_attention plot_layers",
     "report.colab": "prepare",
@@ -46,6 +40,6 @@ __all__ = [*_HOMES]
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(__import__(_HOMES[name], fromlist=[name]), name)
-    if name.isidentifier() and find_spec(f"helpers.{name}"):
+    if name.isidentifier() and util.find_spec(f"helpers.{name}"):
         return import_module(f"helpers.{name}")
     raise AttributeError(f"module 'helpers' has no attribute {name!r}")

@@ -31,11 +31,7 @@ def chunks(examples: Sequence[Example], size: int) -> list[Sequence[Example]]:
 
 
 def sorted_batches(examples: Sequence[Example], size: int) -> list[Sequence[Example]]:
-    """Batches by target length, then source length.
-
-    Sources run up for one target length and down for the next, so that a batch which straddles
-    the two doesn't hold both the longest and the shortest.
-    """
+    """By target length, then by source length: up and down in turn, so that neighbours match."""
 
     def lengths(example: Example) -> tuple[int, int]:
         source, target = map(len, example)
@@ -47,11 +43,7 @@ def sorted_batches(examples: Sequence[Example], size: int) -> list[Sequence[Exam
 def epoch_batches(
     examples: Sequence[Example], size: int, pool: int, seed: int, epoch: int | None = None
 ) -> list[Sequence[Example]]:
-    """Shuffle, then sort `pool` batches' worth at a time and cut it up (appendix B.2).
-
-    With no `epoch` that is all, as in the paper. Each `epoch` has a shuffle of its own, and takes
-    its batches in random order rather than from short to long.
-    """
+    """Sort `pool` batches' worth at a time (B.2). With an `epoch`, shuffle anew, batches too."""
     rng = random.Random(f"{seed}/{epoch}")
     pools = chunks(rng.sample(examples, len(examples)), size * pool)
     batches = [batch for part in pools for batch in sorted_batches(part, size)]

@@ -5,7 +5,6 @@ from typing import Any
 
 import torch
 from torch import nn
-from torch.optim import Optimizer
 
 from helpers import parts
 from helpers.config import Config
@@ -22,10 +21,9 @@ def build_model(config: Config, source_vocabulary: int, target_vocabulary: int) 
     return (config.model or chosen(config, "architecture"))(config, *sizes)
 
 
-def build_optimizer(config: Config, model: nn.Module) -> Optimizer:
+def build_optimizer(config: Config, model: nn.Module) -> torch.optim.Optimizer:
     decay = {} if callable(config.optimizer) else {"weight_decay": config.weight_decay}
-    make = partial(chosen(config, "optimizer"), **decay)
-    return make(list(model.parameters()), config.learning_rate)
+    return chosen(config, "optimizer")(list(model.parameters()), config.learning_rate, **decay)
 
 
 def chosen(config: Config, setting: str) -> Any:
@@ -37,20 +35,16 @@ def chosen(config: Config, setting: str) -> Any:
 def rnnsearch(config: Config, sources: int, targets: int, **given: type) -> Seq2Seq:
     """A part hears of `unit` and `width` only if they are not the paper's."""
     m, n, l, dropout = config.embedding_dim, config.hidden_dim, config.maxout_dim, config.dropout
-    part: dict[str, Any] = {
-        "unit": chosen(config, "gates"),
-        "encoder": chosen(config, "bidirectional"),
-        "first_state": chosen(config, "first_state"),
-        "attention": chosen(config, "attention"),
-        "output": chosen(config, "maxout"),
-        "decoder": chosen(config, "readout" if config.wiring == "printed" else "wiring"),
-    }
+    order = "readout" if config.wiring == "printed" else "wiring"
+    settings = {"unit": "gates", "encoder": "bidirectional", "output": "maxout", "decoder": order}
+    settings |= {"first_state": "first_state", "attention": "attention"}
+    part = {name: chosen(config, setting) for name, setting in settings.items()}
     part |= given | config.own_parts
     if hasattr(part["unit"], "start"):
-        part["encoder"] = mix(parts.EncodesWithTuples, part["encoder"])
-        part["decoder"] = mix(parts.DecodesWithTuples, part["decoder"])
+        part["encoder"] = type("Encoder", (parts.EncodesWithTuples, part["encoder"]), {})
+        part["decoder"] = type("Decoder", (parts.DecodesWithTuples, part["decoder"]), {})
     if hasattr(part["attention"], "remember"):
-        part["decoder"] = mix(parts.Remembers, part["decoder"])
+        part["decoder"] = type("Decoder", (parts.Remembers, part["decoder"]), {})
 
     unit = {} if part["unit"] is GatedUnit else {"unit": part["unit"]}
     encoder = part["encoder"](sources, m, n, dropout, **unit)
@@ -78,10 +72,6 @@ def transformer(config: Config, sources: int, targets: int) -> Transformer:
     return model
 
 
-def mix(mixin: type, part: type) -> type:
-    return type(part.__name__, (mixin, part), {})
-
-
 def initialise(model: Seq2Seq, config: Config) -> Seq2Seq:
     """Draw an RNN's first weights as `config.init` says, and tie them if it says so."""
     chosen(config, "init")(model)
@@ -96,19 +86,17 @@ def tie(config: Config, source: nn.Embedding, target: nn.Embedding, output: nn.L
         source.weight = target.weight
 
 
-def initialise_as_the_paper(model: nn.Module) -> None:
-    """Appendix B.1."""
+def as_the_paper(model: Any) -> None:
+    """The initialisation of appendix B.1."""
     for name, weight in model.named_parameters():
         if name.endswith("bias"):
             nn.init.zeros_(weight)
         elif weight.dim() > 1:  # a normalisation's gain stays 1
             nn.init.normal_(weight, std=0.01)
-    for module in model.modules():
-        if hasattr(module, "va"):
-            attention: Any = module
-            nn.init.normal_(attention.Wa.weight, std=0.001)
-            nn.init.normal_(attention.Ua.weight, std=0.001)
-            nn.init.zeros_(attention.va.weight)
+    for attention in (module for module in model.modules() if hasattr(module, "va")):
+        nn.init.normal_(attention.Wa.weight, std=0.001)
+        nn.init.normal_(attention.Ua.weight, std=0.001)
+        nn.init.zeros_(attention.va.weight)
     make_recurrence_orthogonal(model)
 
 
@@ -120,7 +108,7 @@ def make_recurrence_orthogonal(model: nn.Module) -> None:
                 nn.init.orthogonal_(matrix)
 
 
-def initialise_as_torch(model: Seq2Seq) -> None:
+def as_torch(model: Seq2Seq) -> None:
     """Each layer keeps PyTorch's default, but what `nn.GRU` would hold is drawn as it draws it."""
     units = [module for name, module in model.named_modules() if name.endswith("unit")]
     bound = model.decoder.Ws.out_features**-0.5
@@ -128,7 +116,7 @@ def initialise_as_torch(model: Seq2Seq) -> None:
         nn.init.uniform_(weight, -bound, bound)
 
 
-def initialise_modern(model: nn.Module) -> None:
+def modern(model: nn.Module) -> None:
     """PyTorch's defaults, with orthogonal recurrence and embeddings that can be tied."""
     for module in model.modules():
         if isinstance(module, Embedding):
@@ -150,21 +138,12 @@ CHOICES: dict[str, dict[Any, Any]] = {
     "gates": {"paper": GatedUnit, "torch": parts.TorchUnit},
     "bidirectional": {True: Encoder, False: parts.ForwardEncoder},
     "first_state": {"backward": FirstState, "both": parts.BothEnds},
-    "attention": {
-        "additive": parts.Attention,
-        "dot": parts.Dot,
-        "scaled-dot": parts.ScaledDot,
-        "general": parts.General,
-        "coverage": parts.Coverage,
-    },
+    "attention": {"additive": parts.Attention, "coverage": parts.Coverage}
+    | {"dot": parts.Dot, "scaled-dot": parts.ScaledDot, "general": parts.General},
     "maxout": {True: parts.DeepOutput, False: parts.LinearOutput},
     "readout": {"current": Decoder, "previous": parts.AppendixDecoder},
     "wiring": {"authors": parts.AuthorsDecoder, "conditional": parts.ConditionalDecoder},
-    "init": {
-        "paper": initialise_as_the_paper,
-        "torch": initialise_as_torch,
-        "modern": initialise_modern,
-    },
+    "init": {"paper": as_the_paper, "torch": as_torch, "modern": modern},
     "optimizer": {
         "adadelta": partial(torch.optim.Adadelta, rho=0.95, eps=1e-6),
         "adam": partial(torch.optim.Adam, fused=True),

@@ -26,7 +26,6 @@ Fraction = Annotated[float, Field(ge=0, lt=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Eighths = Annotated[float, Field(gt=0, lt=1, multiple_of=1 / 8)]
 Width = Annotated[int, Field(gt=0, le=2**15)]
-Precision = Literal["auto", "fp32", "bf16", "fp16"]
 Scores = Literal["additive", "dot", "scaled-dot", "general", "coverage"]
 OrOwn = WrapValidator(_or_your_own)
 Own = Annotated[Any, GetPydanticSchema(lambda _, schema: schema(None)), OrOwn]
@@ -56,11 +55,7 @@ class _WithSettingErrors(type):
 
 @dataclass(frozen=True, kw_only=True, config=ConfigDict(extra="forbid", allow_inf_nan=False))
 class Config(metaclass=_WithSettingErrors):
-    """How to build and train a model; docs/commands.md describes each setting.
-
-    The defaults are the paper's, at its full sizes. They never change, and a new setting's default
-    must mean what the code did without it: a run is known by its differences from them.
-    """
+    """docs/commands.md has each setting. The defaults are the paper's, and never change."""
 
     # Data
     min_freq: PositiveInt = 2
@@ -111,7 +106,7 @@ class Config(metaclass=_WithSettingErrors):
     validations_per_epoch: PositiveInt | Eighths = 4
     # The run itself
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 1234
-    precision: Precision = "auto"
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     weight_bits: Literal[16, 8] = 16
     parent: str | None = None
     members: tuple["Config", ...] = ()

@@ -5,8 +5,6 @@ import platform
 
 import torch
 
-from helpers.config import Precision
-
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
@@ -14,7 +12,7 @@ def default_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def resolve_precision(precision: Precision, device: torch.device) -> Precision:
+def resolve_precision(precision: str, device: torch.device) -> str:
     """For "auto", the fastest precision that the hardware has natively."""
     if precision != "auto":
         return precision

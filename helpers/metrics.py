@@ -11,10 +11,8 @@ from sacrebleu import BLEU, CHRF
 from helpers.text import SPECIALS, UNK, Pair, tokenize
 
 RESAMPLES = 1000
-# Scripts that put no spaces between words: Han; then kana, Thai, Lao, Tibetan, Burmese and Khmer.
 HAN = "\u3400-\u9fff"
-UNSPACED = f"{HAN}\u3040-\u30ff\u0e00-\u109f\u1780-\u17ff"
-
+UNSPACED = f"{HAN}\u3040-\u30ff\u0e00-\u109f\u1780-\u17ff"  # also kana, Thai to Burmese, Khmer
 References = Sequence[str | Sequence[str]]  # for each translation, its one reference or its several
 
 
@@ -43,33 +41,28 @@ def course_tokens(text: str, language: str = "en") -> list[str]:
     return f" {SPECIALS[UNK]} ".join(parts).split()
 
 
-def course_bleu(hypotheses: Sequence[str], references: References, language: str = "en") -> Score:
-    return interval(course_bleus(hypotheses, references, language))
-
-
-def sacre_bleu(hypotheses: Sequence[str], references: References) -> Score:
-    rows = _rows(hypotheses, references)
-    return interval(_resampled(BLEU(tokenize=_tokeniser(rows)), rows))
-
-
-def chrf(hypotheses: Sequence[str], references: References) -> float:
-    _, *columns = zip_longest(*_rows(hypotheses, references))
-    return CHRF().corpus_score(hypotheses, columns).score
-
-
-def chrf_with_interval(hypotheses: Sequence[str], references: References) -> Score:
-    return interval(_resampled(CHRF(), _rows(hypotheses, references)))
-
-
 def course_bleus(
-    hypotheses: Sequence[str], references: References, language: str = "en"
+    texts: Sequence[str], references: References, language: str = "en", resamples: int = RESAMPLES
 ) -> np.ndarray:
     """Unsmoothed BLEU-4 on `course_tokens`, then that of the same resamples for every system."""
-    rows = _rows(hypotheses, references)
-    if _tokeniser(rows) != "13a":  # spaCy can't find these words, so characters stand for them
-        return _resampled(BLEU(lowercase=True, tokenize="char", smooth_method="none"), rows)
-    tokenised = [[" ".join(course_tokens(text, language)) for text in row] for row in rows]
-    return _resampled(BLEU(tokenize="none", smooth_method="none", force=True), tokenised)
+    rows, tokeniser = _rows(texts, references), "char"  # where spaCy can't find the words
+    if _tokeniser(rows) == "13a":
+        rows, tokeniser = [[" ".join(course_tokens(t, language)) for t in r] for r in rows], "none"
+    metric = BLEU(lowercase=True, tokenize=tokeniser, smooth_method="none", force=True)
+    return _resampled(metric, rows, resamples)
+
+
+def course_bleu(texts: Sequence[str], references: References, language: str = "en") -> Score:
+    return interval(course_bleus(texts, references, language))
+
+
+def sacre_bleu(texts: Sequence[str], references: References) -> Score:
+    rows = _rows(texts, references)
+    return interval(_resampled(BLEU(tokenize=_tokeniser(rows)), rows, RESAMPLES))
+
+
+def chrfs(texts: Sequence[str], references: References, resamples: int = 0) -> np.ndarray:
+    return _resampled(CHRF(), _rows(texts, references), resamples)
 
 
 def _tokeniser(rows: list[list[str]]) -> str:
@@ -81,12 +74,12 @@ def _tokeniser(rows: list[list[str]]) -> str:
     return "zh" if han > 0.95 * unspaced else "char"
 
 
-def _resampled(metric: BLEU | CHRF, rows: list[list[str]]) -> np.ndarray:
+def _resampled(metric: BLEU | CHRF, rows: list[list[str]], count: int) -> np.ndarray:
     """The rows' score, then their resamples'. A resample only has to add up other rows' counts."""
     hypotheses, *columns = zip_longest(*rows)
     counts = np.array(metric._extract_corpus_statistics(hypotheses, columns))
     rng = np.random.default_rng(0)
-    samples = chain([counts], (rng.choice(counts, len(counts)) for _ in range(RESAMPLES)))
+    samples = chain([counts], (rng.choice(counts, len(counts)) for _ in range(count)))
     return np.array([metric._compute_score_from_stats(s.sum(0).tolist()).score for s in samples])
 
 

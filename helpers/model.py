@@ -1,36 +1,31 @@
 """What the trainer and the beam search ask of a model.
 
-Token ids are time-major, as in the starter, and every sentence lies between <sos> and <eos>.
-Shapes: B batch, S source length, T target length, V target vocabulary.
+Ids are time-major, as in the starter, and every sentence lies between <sos> and <eos>. A state is a
+tuple of tensors with the batch first. Shapes: B batch, S and T the two lengths, V the vocabulary.
 """
 
 import math
 from abc import ABC, abstractmethod
-from itertools import chain
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-
-# A state is a tuple of tensors with the batch first, so a beam can reorder it blindly.
-StateT = TypeVar("StateT", bound=tuple)
 
 
 def select(state: Any, rows: Tensor) -> Any:
     """Those rows of each tensor in a state, however its tuples are nested."""
     if isinstance(state, Tensor):
         return state.index_select(0, rows)
-    selected = [select(part, rows) for part in state]
-    return state._make(selected) if hasattr(state, "_make") else tuple(selected)
+    return getattr(state, "_make", tuple)(select(part, rows) for part in state)
 
 
-class Model(nn.Module, ABC, Generic[StateT]):
+class Model(nn.Module, ABC):
     @abstractmethod
-    def start(self, source: Tensor) -> StateT:
+    def start(self, source: Tensor) -> Any:
         """Read the source [S, B] and give the state before the first target token."""
 
     @abstractmethod
-    def advance(self, state: StateT, tokens: Tensor) -> tuple[Tensor, StateT]:
+    def advance(self, state: Any, tokens: Tensor) -> tuple[Tensor, Any]:
         """Consume tokens [T, B]; give the logits [T, B, V] after each, and the last state."""
 
     @abstractmethod
@@ -41,43 +36,34 @@ class Model(nn.Module, ABC, Generic[StateT]):
         """Logits [T - 1, B, V] for `target[1:]`, each given the true prefix."""
         return self.advance(self.start(source), target[:-1])[0]
 
-    def step(self, state: StateT, token: Tensor) -> tuple[Tensor, StateT]:
+    def step(self, state: Any, token: Tensor) -> tuple[Tensor, Any]:
         """Consume one token [B]; give the next one's log-probabilities [B, V], and the state."""
         logits, state = self.advance(state, token[None])
         return logits[0].log_softmax(-1), state
 
-    def reorder(self, state: StateT, rows: Tensor) -> StateT:
+    def reorder(self, state: Any, rows: Tensor) -> Any:
         return select(state, rows)
 
-    def branch(self, state: StateT, parents: Tensor, sentences: Tensor | None) -> StateT:
-        """`reorder`, for a beam: `parents` [B, K] are the rows that K hypotheses a sentence extend.
-
-        `sentences` are those that go on, or None if all do. A model can use them to keep one copy
-        of what a sentence's hypotheses share.
-        """
+    def branch(self, state: Any, parents: Tensor, sentences: Tensor | None) -> Any:
+        """`reorder` for a beam, whose `sentences` (None for all) extend the `parents` [B, K]."""
         return self.reorder(state, parents.flatten())
 
     def stored_tensors(self) -> dict[str, Tensor]:
         """Parameters, tied ones only once, and buffers such as BatchNorm's statistics."""
-        persistent = self.state_dict()
-        tensors = chain(self.named_parameters(), self.named_buffers())
+        tensors, persistent = [*self.named_parameters(), *self.named_buffers()], self.state_dict()
         return {name: tensor for name, tensor in tensors if name in persistent}
 
     def half_weights(self) -> dict[str, Tensor]:
         """A copy as it is stored: parameters in float16, and buffers as they are."""
-        return {
-            name: t.detach().to(
-                "cpu", torch.float16 if isinstance(t, nn.Parameter) else t.dtype, copy=True
-            )
-            for name, t in self.stored_tensors().items()
-        }
+        halves = {name: weight.half() for name, weight in self.named_parameters()}
+        return {k: v.detach().cpu().clone() for k, v in (self.stored_tensors() | halves).items()}
 
     def set_weights(self, weights: dict[str, Tensor]) -> None:
         for name, tensor in self.stored_tensors().items():
             tensor.data.copy_(weights[name].view(tensor.shape))
 
 
-class Ensemble(Model[tuple]):
+class Ensemble(Model):
     """Predicts the mean of its members' probabilities. Its state is the tuple of theirs."""
 
     def __init__(self, *members: Model) -> None:
@@ -92,9 +78,6 @@ class Ensemble(Model[tuple]):
         log_p = torch.stack([logits.log_softmax(-1) for logits, _ in steps])
         return log_p.logsumexp(0) - math.log(len(steps)), tuple(own for _, own in steps)
 
-    def reorder(self, state: tuple, rows: Tensor) -> tuple:
-        return tuple(m.reorder(own, rows) for m, own in zip(self.members, state, strict=True))
-
     def branch(self, state: tuple, parents: Tensor, sentences: Tensor | None) -> tuple:
         pairs = zip(self.members, state, strict=True)
         return tuple(member.branch(own, parents, sentences) for member, own in pairs)
@@ -105,8 +88,6 @@ class Ensemble(Model[tuple]):
 
 
 class Embedding(nn.Embedding):
-    """`nn.Embedding`, until `store_small` is called."""
-
     scale = 1.0
 
     def store_small(self) -> None:
@@ -119,7 +100,5 @@ class Embedding(nn.Embedding):
 
 
 class ScaledEmbedding(Embedding):
-    """Stored small from the start."""
-
     def reset_parameters(self) -> None:
         self.store_small()

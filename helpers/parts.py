@@ -1,6 +1,7 @@
 """Parts that stand in for RNNsearch's own. Symbols and shapes are those of rnnsearch.py."""
 
-from typing import Any, NamedTuple
+from collections import namedtuple
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +11,8 @@ from helpers import rnnsearch
 from helpers.rnnsearch import Decoder, Encoder, FirstState, GatedUnit, State
 from helpers.text import PAD
 
-# The paper's parts, for annotations of any `width`.
+Step = tuple[Any, Tensor, Tensor, Tensor]  # the next state, and s_i, c_i and alpha_i
+Attended = namedtuple("Attended", [*State._fields, "c"])  # a state with the last context
 
 
 def resize(layer: nn.Linear, width: int | None) -> None:
@@ -20,40 +22,27 @@ def resize(layer: nn.Linear, width: int | None) -> None:
 
 
 class Attention(rnnsearch.Attention):
+    """The paper's, for annotations of any width; and likewise the output."""
+
     def __init__(self, n: int, width: int | None = None) -> None:
         super().__init__(n)
         resize(self.Ua, width)
 
 
 class DeepOutput(rnnsearch.DeepOutput):
-    def __init__(
-        self, vocabulary: int, m: int, n: int, l: int, dropout: float, width: int | None = None
-    ) -> None:
-        super().__init__(vocabulary, m, n, l, dropout)
+    def __init__(self, words: int, m: int, n: int, l: int, dropout: float, width: int = 0) -> None:
+        super().__init__(words, m, n, l, dropout)
         resize(self.Co, width)
-
-
-# Wirings: in which order the decoder reads a word, attends and predicts.
-
-
-class Attended(NamedTuple):
-    """A `State` with the last context, which waits for the word that it helped to predict."""
-
-    s: Tensor
-    h: Tensor
-    Ua_h: Tensor
-    padding: Tensor
-    c: Tensor
 
 
 class AuthorsDecoder(Decoder):
     """The step order of the authors' code: read the word just written, and only then attend."""
 
-    def step(self, state: Any, W_e: Tensor) -> tuple[Any, Tensor, Tensor, Tensor]:
+    def step(self, state: Any, W_e: Tensor) -> Step:
         if isinstance(state, Attended):  # not at the first word, which is predicted from s_0
             state = state._replace(s=self.unit(W_e + self.C(state.c), state.s))
         c, alpha = self.attention(state)
-        return Attended(state.s, state.h, state.Ua_h, state.padding, c), state.s, c, alpha
+        return Attended(*state[: len(State._fields)], c), state.s, c, alpha
 
 
 class ConditionalDecoder(Decoder):
@@ -64,7 +53,7 @@ class ConditionalDecoder(Decoder):
         self.context_unit = type(self.unit)(2 * n, n)
         self.C = self.context_unit.W
 
-    def step(self, state: State, W_e: Tensor) -> tuple[State, Tensor, Tensor, Tensor]:
+    def step(self, state: State, W_e: Tensor) -> Step:
         state = state._replace(s=self.unit(W_e, state.s))
         c, alpha = self.attention(state)
         s = self.context_unit(self.C(c), state.s)
@@ -74,12 +63,9 @@ class ConditionalDecoder(Decoder):
 class AppendixDecoder(Decoder):
     """The printed wiring, but the output reads the appendix's s_{i-1} rather than Eq. 4's s_i."""
 
-    def step(self, state: State, W_e: Tensor) -> tuple[State, Tensor, Tensor, Tensor]:
+    def step(self, state: State, W_e: Tensor) -> Step:
         after, _, c, alpha = super().step(state, W_e)
         return after, state.s, c, alpha
-
-
-# Scores: how attention weighs an annotation.
 
 
 class SoftSearch(nn.Module):
@@ -130,12 +116,8 @@ class Coverage(Attention):
         return state._replace(Ua_h=state.Ua_h + self.wc(alpha[..., None]))
 
 
-class FixedContext(nn.Module):
+class FixedContext(Dot):
     """RNNencdec's context (A.2.2): the last annotation, whatever is being written."""
-
-    def __init__(self, n: int, width: int | None = None) -> None:
-        super().__init__()
-        self.Ua = nn.Identity()  # there is nothing to score
 
     def forward(self, state: State) -> tuple[Tensor, Tensor]:
         return last_annotation(state.h, state.padding)
@@ -144,12 +126,8 @@ class FixedContext(nn.Module):
 def last_annotation(h: Tensor, padding: Tensor) -> tuple[Tensor, Tensor]:
     """Each sentence's last annotation, and the weights [B, S] that pick it."""
     next_is_padding = F.pad(padding[:, 1:], (0, 1), value=True)
-    is_last = ~padding & next_is_padding
-    alpha = is_last.to(h.dtype)
+    alpha = (~padding & next_is_padding).to(h.dtype)
     return (alpha[:, None] @ h).squeeze(1), alpha
-
-
-# The unit, the encoder, the first state and the output layer.
 
 
 class TorchUnit(GatedUnit):
@@ -189,33 +167,28 @@ class BothEnds(FirstState):
 class LinearOutput(nn.Module):
     """No maxout: `DeepOutput`'s sum, but of l numbers, goes straight to Wo."""
 
-    def __init__(
-        self, vocabulary: int, m: int, n: int, l: int, dropout: float, width: int | None = None
-    ) -> None:
+    def __init__(self, words: int, m: int, n: int, l: int, dropout: float, width: int = 0) -> None:
         super().__init__()
         self.Uo = nn.Linear(n, l)
         self.Vo = nn.Linear(m, l, bias=False)
         self.Co = nn.Linear(width or 2 * n, l, bias=False)
-        self.Wo = nn.Linear(l, vocabulary)
+        self.Wo = nn.Linear(l, words)
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, s: Tensor, e: Tensor, c: Tensor) -> Tensor:
         return self.Wo(self.dropout(self.Uo(s) + self.Vo(e) + self.Co(c)))
 
 
-# Mixed into any encoder or decoder whose parts have more to carry than the paper's.
-
-
 class Remembers(nn.Module):
-    """For attention with a `remember`, which notes in the state where it has looked."""
+    """Mixed into a decoder whose attention has a `remember`, to note where it has looked."""
 
-    def step(self: Any, state: State, W_e: Tensor) -> tuple[State, Tensor, Tensor, Tensor]:
+    def step(self: Any, state: State, W_e: Tensor) -> Step:
         state, s, c, alpha = super().step(state, W_e)  # type: ignore[misc]
         return self.attention.remember(state, alpha), s, c, alpha
 
 
 class EncodesWithTuples(nn.Module):
-    """For a unit with a `start`, whose state is a tuple. Its first tensor is the annotation."""
+    """Mixed in for a unit with a `start`, whose state is a tuple. The first is the annotation."""
 
     def read(self: Any, unit: Any, e: Tensor, real: Tensor) -> list[Tensor]:
         x = unit.W(e)
@@ -231,17 +204,12 @@ class DecodesWithTuples(nn.Module):
 
     def __init__(self: Any, *parts: Any) -> None:
         super().__init__(*parts)
-        self.attention.register_forward_pre_hook(self.first_only)
-
-    @staticmethod
-    def first_only(attention: nn.Module, arguments: tuple[State]) -> tuple[State]:
-        [state] = arguments
-        return (state._replace(s=state.s[0]),)
+        self.attention.register_forward_pre_hook(lambda _, x: (x[0]._replace(s=x[0].s[0]),))
 
     def start(self: Any, h: Tensor, padding: Tensor) -> State:
         state = super().start(h, padding)  # type: ignore[misc]
         return state._replace(s=self.unit.start(state.s))
 
-    def step(self: Any, state: State, W_e: Tensor) -> tuple[State, Tensor, Tensor, Tensor]:
+    def step(self: Any, state: State, W_e: Tensor) -> Step:
         state, (s, *_), c, alpha = super().step(state, W_e)  # type: ignore[misc]
         return state, s, c, alpha

@@ -15,7 +15,6 @@ from helpers.errors import UserError
 SPECIALS = ("<unk>", "<pad>", "<sos>", "<eos>")
 UNK, PAD, SOS, EOS = range(4)
 MAX_CHARACTERS = 1000  # in a sentence; the longest Multi30k caption has a quarter of that
-
 # Any character outside ASCII, but the joiners that Arabic and Indic scripts spell with.
 UNSPELT = re.compile(r"[^\x00-\x7f\u200c\u200d]|(?<![\u0600-\u0dff])[\u200c\u200d]")
 
@@ -39,14 +38,8 @@ def spacy_language(code: str) -> Any:
     try:
         return spacy.blank(code)
     except (ImportError, AttributeError):
-        raise UserError(
-            f"spaCy has no tokeniser here for the language {code!r}. Give a code such as de, en or "
-            "es, or xx for any language that puts spaces between its words."
-        ) from None
-
-
-def language_name(code: str) -> str:
-    return type(spacy_language(code)).__name__
+        advice = "Give a code such as de, en or es, or xx for any language written with spaces."
+        raise UserError(f"spaCy has no tokeniser here for {code!r}. {advice}") from None
 
 
 def cased_tokens(text: str, language: str) -> list[str]:
@@ -69,18 +62,12 @@ def detokenize(tokens: Iterable[str]) -> str:
 
 
 class Vocabulary:
-    """A word vocabulary with the calls that the starter makes on torchtext's.
-
-    It is built from each word's usual spelling ("Asian"), which only `decode` uses: everywhere
-    else a token is lower-case.
-    """
+    """With the calls that the starter makes on torchtext's. Only `decode` uses capitals."""
 
     def __init__(self, spellings: Sequence[str], language: str) -> None:
-        self.spellings = list(spellings)
-        self.language = language
+        self.spellings, self.language, self._default = list(spellings), language, UNK
         self._tokens = [spelling.lower() for spelling in spellings]
         self._indices = {token: index for index, token in enumerate(self._tokens)}
-        self._default = UNK
 
     @classmethod
     def build(cls, sentences: Iterable[str], language: str, min_freq: int = 2) -> Self:
@@ -135,14 +122,10 @@ class Vocabulary:
 
 
 class Subwords:
-    """Stands in for a `Vocabulary`: SentencePiece pieces of both languages' cased text.
-
-    Only a character that training never saw is unknown.
-    """
+    """Stands in for a `Vocabulary`: SentencePiece pieces of both languages' cased text."""
 
     def __init__(self, model: bytes) -> None:
-        self.model = model
-        self._pieces = SentencePieceProcessor(model_proto=model)
+        self.model, self._pieces = model, SentencePieceProcessor(model_proto=model)
 
     @classmethod
     def build(cls, sentences: Iterable[str], size: int) -> Self:
@@ -150,24 +133,13 @@ class Subwords:
         texts = [normalise(sentence) for sentence in sentences]
         if size < (least := len(set(" ").union(*texts)) + len(SPECIALS)):
             raise UserError(f"subwords={size} is too few: the characters alone need {least}.")
-        model = io.BytesIO()
+        ids = {"unk_id": UNK, "pad_id": PAD, "bos_id": SOS, "eos_id": EOS}
+        names = {"unk_surface": "<unk>", "bos_piece": "<sos>", "eos_piece": "<eos>"}
+        as_typed = {"character_coverage": 1.0, "normalization_rule_name": "identity"}
+        merging = {"model_type": "bpe", "vocab_size": size, "hard_vocab_limit": False}
+        options = ids | names | as_typed | merging | {"num_threads": 1, "minloglevel": 2}
         SentencePieceTrainer.train(
-            sentence_iterator=iter(texts),
-            model_writer=model,
-            model_type="bpe",
-            vocab_size=size,
-            hard_vocab_limit=False,
-            character_coverage=1.0,
-            normalization_rule_name="identity",
-            unk_id=UNK,
-            pad_id=PAD,
-            bos_id=SOS,
-            eos_id=EOS,
-            bos_piece=SPECIALS[SOS],
-            eos_piece=SPECIALS[EOS],
-            unk_surface=SPECIALS[UNK],
-            num_threads=1,
-            minloglevel=2,
+            sentence_iterator=iter(texts), model_writer=(model := io.BytesIO()), **options
         )
         return cls(model.getvalue())
 

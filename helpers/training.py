@@ -1,28 +1,55 @@
-"""One update, and the trainer that repeats it. Shapes are those of model.py."""
+"""The loss, one update, and the trainer that repeats it. Shapes are those of model.py."""
 
 import math
 import random
 import time
 from collections.abc import Sequence
 from dataclasses import field
+from functools import partial
 from typing import Any
 
 import torch
 from pydantic.dataclasses import dataclass
 from torch import Tensor
+from torch.nn import functional as F
 
 from helpers import hardware
 from helpers.batching import Example, collate, epoch_batches
 from helpers.building import build_optimizer, chosen
 from helpers.config import Config
 from helpers.errors import UserError
-from helpers.loss import cost
-from helpers.metrics import by_source, course_bleu
+from helpers.metrics import by_source, course_bleus
 from helpers.model import Model
+from helpers.text import PAD
 from helpers.translator import Translator
 
 TRAIN_SAMPLE = 500  # training pairs behind the training curve
 MAX_SKIPS = 25  # in a row; fp16's loss scale may need a dozen to settle
+
+
+def cross_entropy(logits: Tensor, gold: Tensor, smoothing: float = 0.0) -> Tensor:
+    """Summed over the tokens of logits [T, B, V] and gold ids [T, B]."""
+    options: Any = {"ignore_index": PAD, "reduction": "sum", "label_smoothing": smoothing}
+    return F.cross_entropy(logits.flatten(0, 1), gold.flatten(), **options)
+
+
+def disagreement(logits: Tensor, gold: Tensor) -> Tensor:
+    """For a batch whose halves are the same sentences: KL(other || own), the other held fixed."""
+    own = logits.log_softmax(-1)
+    other = own.detach().roll(gold.shape[1] // 2, dims=1)
+    divergence = F.kl_div(own, other, reduction="none", log_target=True).sum(-1)
+    return (divergence * (gold != PAD)).sum()
+
+
+def cost(logits: Tensor, gold: Tensor, config: Config) -> Tensor:
+    """What training lowers, in float32. On a CPU a position at a time takes far less memory."""
+    positions, costs = 1 if logits.is_cpu and not config.loss else len(gold), []
+    loss = config.loss or partial(cross_entropy, smoothing=config.label_smoothing)
+    for scores, ids in zip(logits.split(positions), gold.split(positions), strict=True):
+        costs.append(loss(scores := scores.float(), ids))
+        if config.consistency:
+            costs.append(config.consistency * disagreement(scores, ids))
+    return torch.stack(costs).sum()
 
 
 def partly_forced(model: Model, source: Tensor, target: Tensor, forcing: float) -> Tensor:
@@ -95,9 +122,8 @@ class Trainer:
         self.optimizer = build_optimizer(config, self.model)
         self.rates = [group["lr"] for group in self.optimizer.param_groups]
         self.scaler = torch.GradScaler(self.device.type, enabled=self.precision == "fp16")
-        self.progress = Progress()
+        self.progress, self.skips = Progress(), 0
         self.best_weights: dict[str, Tensor] = {}
-        self.skips = 0
         self._batches: list[Sequence[Example]] = []
 
     def _validations(self) -> tuple[set[int], set[int]]:
@@ -138,10 +164,8 @@ class Trainer:
         started = time.perf_counter()
         epoch, position = divmod(progress.updates, self.epoch_updates)
         if position == 0 or not self._batches:
-            shuffle = epoch if config.reshuffle else None
-            self._batches = epoch_batches(
-                self.examples, config.batch_size, config.sort_pool, config.seed, shuffle
-            )
+            order = config.sort_pool, config.seed, epoch if config.reshuffle else None
+            self._batches = epoch_batches(self.examples, config.batch_size, *order)
         self.update(self._batches[position])
         progress.train_seconds += time.perf_counter() - started
         if (name := hardware.describe(self.device, self.precision)) not in progress.hardware:
@@ -161,7 +185,10 @@ class Trainer:
         scaler.scale(loss / passes / (tokens if config.reduction == "mean" else 1)).backward()
         scaler.unscale_(self.optimizer)
         norm = torch.nn.utils.clip_grad_norm_(model.parameters(), config.clip_norm)
-        if self._is_usable(norm):
+        self.skips = 0 if norm.isfinite() else self.skips + 1  # the one wait for the device
+        if self.skips >= MAX_SKIPS:
+            raise self._diverged(f"the gradient was not finite {MAX_SKIPS} times in a row")
+        if not self.skips:
             for group, rate in zip(self.optimizer.param_groups, self.rates, strict=True):
                 group["lr"] = rate * self.rate_factor
             scaler.step(self.optimizer)
@@ -170,24 +197,16 @@ class Trainer:
         self.progress.updates += 1
         self.progress.target_tokens += tokens
 
-    def _is_usable(self, norm: Tensor) -> bool:
-        """Whether the gradient is finite. Here, and only here, an update waits for the device."""
-        self.skips = 0 if norm.isfinite() else self.skips + 1
-        if self.skips >= MAX_SKIPS:
-            raise self._diverged(f"the gradient was not finite {MAX_SKIPS} times in a row")
-        return not self.skips
-
     def _validate(self) -> Point:
-        progress, translator = self.progress, self.translator
+        progress, translator, bleu = self.progress, self.translator, None
         epoch = progress.updates / self.epoch_updates
         losses = translator.loss(self.sample), translator.loss(self.validation)
         if not math.isfinite(sum(losses)):
             raise self._diverged("the loss is not finite")
-        bleu = None
         if progress.updates in self.translated:
             sources, references = by_source(self.corpus.validation)
             greedy = translator.translate(sources, beam=1)
-            bleu = course_bleu(greedy, references, self.corpus.languages[1]).value
+            bleu = course_bleus(greedy, references, self.corpus.languages[1], resamples=0).item()
         rate = self.config.learning_rate * self.rate_factor
         point = Point(progress.updates, epoch, progress.train_seconds, rate, *losses, bleu)
         progress.curve.append(point)
@@ -196,10 +215,10 @@ class Trainer:
         return point
 
     def _diverged(self, symptom: str) -> UserError:
+        cure = f"a learning_rate below {self.config.learning_rate:g}"
+        cure += ", or precision=fp32" * (self.precision != "fp32")
         return UserError(
-            f"Training diverged at update {self.progress.updates}: {symptom}. No result was "
-            f"recorded. Try a learning_rate below {self.config.learning_rate:g}"
-            + ("." if self.precision == "fp32" else ", or precision=fp32.")
+            f"Training diverged at update {self.progress.updates}: {symptom}. Try {cure}."
         )
 
 

@@ -29,11 +29,6 @@ def sinusoids(positions: Tensor, d: int) -> Tensor:
     return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)[:, :d]
 
 
-def future_mask(positions: Tensor, length: int) -> Tensor:
-    """[T, length]: True where a key comes after the query's position, and so must be hidden."""
-    return torch.arange(length, device=positions.device) > positions[:, None]
-
-
 class MultiHeadAttention(nn.Module):
     def __init__(self, d: int, heads: int) -> None:
         super().__init__()
@@ -103,7 +98,7 @@ class Cache(NamedTuple):
     padding: Tensor  # [B, 1, 1, S]
 
 
-class Transformer(Model[Cache]):
+class Transformer(Model):
     def __init__(
         self, sizes: tuple[int, int], d: int, inner: int, heads: int, layers: int, dropout: float
     ) -> None:
@@ -133,17 +128,16 @@ class Transformer(Model[Cache]):
         """Logits [T, B, V] after tokens [T, B], the longer cache, and both kinds of attention."""
         written = cache.past[0].shape[2]
         positions = torch.arange(written, written + len(tokens), device=tokens.device)
-        future = future_mask(positions, written + len(tokens))
+        future = torch.arange(written + len(tokens), device=tokens.device) > positions[:, None]
         x = self.target_embedding(tokens.T.contiguous())
         x = self.dropout(x + sinusoids(positions, x.shape[-1]))
-        pasts, own, cross = [], [], []
+        by_layer = []
         for layer, past, memory in zip(self.decoder, cache.past, cache.memory, strict=True):
-            x, past, own_weights, cross_weights = layer(x, past, future, memory, cache.padding)
-            pasts.append(past)
-            own.append(own_weights)
-            cross.append(cross_weights)
+            x, *kept = layer(x, past, future, memory, cache.padding)
+            by_layer.append(kept)
+        pasts, own, cross = zip(*by_layer, strict=True)
         logits = self.output(self.decoder_norm(x.transpose(0, 1)))
-        return logits, cache._replace(past=tuple(pasts)), torch.stack(own, 1), torch.stack(cross, 1)
+        return logits, cache._replace(past=pasts), torch.stack(own, 1), torch.stack(cross, 1)
 
     def start(self, source: Tensor) -> Cache:
         return self.encode(source)[0]

@@ -93,10 +93,8 @@ def clean(lines: Sequence[str], first: int = 1) -> list[str]:
     cleaned = [normalise(line) for line in lines]
     for number, line in enumerate(cleaned, start=first):
         if len(line) > MAX_CHARACTERS:
-            raise UserError(
-                f"Line {number} has {len(line):,} characters, and the limit is "
-                f"{MAX_CHARACTERS:,}. Put each sentence on a line of its own."
-            )
+            limit = f"the limit is {MAX_CHARACTERS:,}. Put each sentence on a line of its own."
+            raise UserError(f"Line {number} has {len(line):,} characters, and {limit}")
     return cleaned
 
 
@@ -130,7 +128,5 @@ def align(sentence: str, ids: list[int], translator: Translator) -> dict[str, Al
     batch = collate([(translator.source.encode(sentence), [SOS, *ids])], translator.device)
     with evaluating(translator.model):
         maps = translator.model.attention_maps(*batch)
-    return {
-        kind: Alignment(*axes.get(kind, (written, source)), weights[0].cpu().numpy())
-        for kind, weights in maps.items()
-    }
+    arrays = {kind: weights[0].cpu().numpy() for kind, weights in maps.items()}
+    return {kind: Alignment(*axes.get(kind, (written, source)), arrays[kind]) for kind in arrays}

@@ -53,7 +53,7 @@ def main():
     now = {name: distinct[config] for name, config in CONFIGS.items()}
     differing = [name for name in now if abs(now[name] - before.get(name, now[name])) > 1e-4]
     for name, system in SYSTEMS.items():
-        if system.with_weights and not gives_its_outputs(load(name), system.load_corpus()):
+        if system.bits and not gives_its_outputs(load(name), system.load_corpus()):
             differing.append(name)
     if differing:
         sys.exit(f"This code computes something else for {', '.join(differing)}.")

@@ -1,5 +1,6 @@
 """Execute the notebook from the command line, on Multi30k or as a demo."""
 
+import argparse
 import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,9 +21,12 @@ generated toy corpus. None is a result on Multi30k, even where the text names it
 DEMO_SETTINGS = """from helpers.data.demo import demo_corpus
 from helpers.store.systems import DEMO
 
-TRAIN_LIVE, CONFIG, BUDGET = True, DEMO, 100
-corpus = demo_corpus()"""
+TRAIN_LIVE, CONFIG, corpus = True, DEMO, demo_corpus()"""
 DEMO_SKIPPED = "*Skipped in the demo: this part needs Multi30k and the recorded runs.*"
+
+
+def notebook_command(args: argparse.Namespace) -> None:
+    print(f"Saved the {'demo' if args.demo else 'notebook'} as {execute(args.output, args.demo)}")
 
 
 def execute(output: Path | None = None, demo: bool = False) -> Path:
@@ -44,7 +48,7 @@ def execute(output: Path | None = None, demo: bool = False) -> Path:
     folder = demo_folder if demo else output.parent
     for needed in folder / "figures", output.parent:
         with disk.writing(needed):
-            needed.mkdir(parents=True, exist_ok=True)
+            needed.mkdir(exist_ok=True)
 
     figures = _run(notebook, folder)
     edited = output.exists() and output.read_bytes() != last_saved

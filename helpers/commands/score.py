@@ -5,7 +5,7 @@ import re
 
 from helpers.data.files import read_bytes, side_by_side, text_lines
 from helpers.errors import UserError, warn
-from helpers.metrics import chrf_with_interval, course_bleu, sacre_bleu
+from helpers.metrics import RESAMPLES, chrfs, course_bleu, interval, sacre_bleu
 from helpers.text import normalise
 
 NOT_PLAIN = {
@@ -33,4 +33,4 @@ def score_command(args: argparse.Namespace) -> None:
         raise UserError(f"There is nothing to score against: {paths[1]} has no text.")
     print(f"course BLEU  {course_bleu(hypotheses, references, args.language.lower())}")
     print(f"sacreBLEU    {sacre_bleu(hypotheses, references)}")
-    print(f"chrF         {chrf_with_interval(hypotheses, references)}")
+    print(f"chrF         {interval(chrfs(hypotheses, references, RESAMPLES))}")

@@ -1,5 +1,6 @@
 """The zip to hand in: the project, an HTML copy that needs no network, and the user's own work."""
 
+import argparse
 import io
 import re
 import sys
@@ -105,8 +106,6 @@ def hand_in(notebook: str | Path | None = None, runs: str | Path | None = RUNS) 
         for name in sorted(files, key=lambda name: (name == Path(LAST_FILE), name)):
             with disk.reading(files[name], "Mend this, and run again."):
                 archive.write(files[name], top / name)
-    with disk.writing(output):
-        output.parent.mkdir(exist_ok=True)
     disk.write(output, zipped.getvalue())
 
     folders = {PROJECT, source.parent}  # and those between them and a packed file
@@ -115,4 +114,9 @@ def hand_in(notebook: str | Path | None = None, runs: str | Path | None = RUNS) 
     for heading, paths in ("Added", own), ("Left out", left):
         names = ", ".join(path.as_posix() for path in sorted(paths) if path.name != "__pycache__")
         print(f"{heading}:", names.replace(f"{source.parent.as_posix()}/", "") or "nothing")
+    print(f"Saved {output}, {output.stat().st_size / 1e6:.1f} MB")
     return output
+
+
+def submit_command(args: argparse.Namespace) -> None:
+    hand_in(NOTEBOOK, args.runs)

@@ -8,7 +8,7 @@ from babel.core import get_global
 
 from helpers.data.files import Rows
 from helpers.errors import UserError
-from helpers.text import Pair, language_name, normalise
+from helpers.text import Pair, normalise, spacy_language
 
 ROLES = "source|src|target|tgt|trg"
 FILLERS = re.compile(rf"\b({ROLES}|sentences?|text|translation|original|phrase|caption|words)\b")
@@ -25,7 +25,7 @@ class Side:
         self.language, _, self.column = (part.strip() for part in text.lower().partition(":"))
         aliases = get_global("language_aliases")
         self.names = {alias for alias in aliases if aliases[alias] == self.language}
-        self.names |= {self.language, language_name(self.language).lower()}
+        self.names |= {self.language, type(spacy_language(self.language)).__name__.lower()}
         if localedata.exists(self.language):
             self.names.add(str(Locale(self.language).language_name).lower())
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Self
 
 from helpers.errors import UserError
-from helpers.text import Pair, language_name
+from helpers.text import Pair
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,6 @@ class Corpus:
     def digest(self) -> str:
         """Names the contents, whatever files they came from."""
         return hashlib.sha256(json.dumps([self.languages, self.splits]).encode()).hexdigest()
-
-    @property
-    def language_names(self) -> dict[str, str]:
-        """For tables and plots: the source's and the target's, which always differ."""
-        names = list(map(language_name, self.languages))
-        source, target = ("Source", "Target") if names[0] == names[1] else names
-        return {"source": source, "target": target}
 
     def reversed(self) -> Self:
         """The same pairs, to be translated the other way."""

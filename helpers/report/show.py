@@ -24,6 +24,7 @@ from helpers.typed.spelling import Spelling
 from helpers.typed.typist import Typist
 
 MAX_MAPS = 12
+TABLE = '<table class="tex2jax_ignore mathjax_ignore"><tr>{}</tr></table>'
 # GitHub honours only the attribute, and Jupyter only the style.
 CELL = '<{0} align="left" style="text-align: left">{1}</{0}>'
 
@@ -40,14 +41,10 @@ def _format(value: Any) -> str:
 
 def show_table(table: pd.DataFrame, *columns: str) -> None:
     """The given columns, or all. One named "origin" repeats itself, so it becomes a note below."""
-    text = (
-        table[list(columns) or table.columns].drop(columns="origin", errors="ignore").map(_format)
-    )
+    text = table[[name for name in columns or table if name != "origin"]].map(_format)
     rows = [("th", text.columns), *(("td", row) for row in text.to_numpy())]
     cells = ("".join(CELL.format(tag, escape(str(cell))) for cell in row) for tag, row in rows)
-    html = (
-        f'<table class="tex2jax_ignore mathjax_ignore"><tr>{"</tr><tr>".join(cells)}</tr></table>'
-    )
+    html = TABLE.format("</tr>\n<tr>".join(cells))
     display({"text/html": html, "text/plain": text.to_string(index=False)}, raw=True)
     groups = text.iloc[:, 0].groupby(table.origin, sort=False) if "origin" in table else []
     for origin, names in groups:
@@ -70,12 +67,9 @@ def show_figure(figure: Figure, name: str) -> None:
     display(Image(small.getvalue()))
 
 
-def show_translations(
-    lines: str | Sequence[str], model: Run | Translator, name: str = "own"
-) -> None:
+def show_translations(lines: str | Sequence[str], by: Run | Translator, name: str = "own") -> None:
     """Translate text as it was typed, and draw a map of each sentence, or say why there is none."""
-    is_run = isinstance(model, Run)
-    typist = model.typist if is_run else Typist(model, Spelling.from_vocabulary(model.source))
+    typist = by.typist if isinstance(by, Run) else Typist(by, Spelling.from_vocabulary(by.source))
     maps: dict[str, Alignment] = {}
     for number, line in enumerate(lines.splitlines() if isinstance(lines, str) else lines, start=1):
         try:
@@ -83,9 +77,7 @@ def show_translations(
         except UserError as error:
             print(error)
             continue
-        print(
-            f"{line.strip()} → {answer.text}", *(f"  ({note})" for note in answer.notes), sep="\n"
-        )
+        print(f"{line.strip()} → {answer.text}", *(f"({n})" for n in answer.notes), sep="\n  ")
         for alignment in typist.alignments(answer):
             maps[f"({len(maps) + 1}) {shorten(line, 28, placeholder=' …')}"] = alignment
     if len(maps) > MAX_MAPS:

@@ -3,12 +3,11 @@
 import random
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from helpers.config import Config, with_settings
+from helpers.config import Config
 from helpers.data.corpus import Corpus
 from helpers.data.multi30k import load_multi30k
 from helpers.store.systems import BASE, STEPS, SYSTEMS, System
@@ -54,11 +53,8 @@ def load_joined() -> Corpus:
 
 def long_models(limits: Sequence[int] = (30, 50), base: Config = LONG) -> dict[str, Config]:
     """Both models, trained on sentences of up to each limit, under the paper's names for them."""
-    return {
-        f"{name}-{limit}": with_settings(base, {"architecture": name.lower(), "max_length": limit})
-        for limit in limits
-        for name in ("RNNencdec", "RNNsearch")
-    }
+    models = ("RNNencdec", replace(base, architecture="rnnencdec")), ("RNNsearch", base)
+    return {f"{name}-{n}": replace(config, max_length=n) for n in limits for name, config in models}
 
 
 class LSTM(nn.Module):
@@ -79,28 +75,19 @@ class LSTM(nn.Module):
         return show.sigmoid() * cell.tanh(), cell
 
 
-_UNSMOOTHED = {"label_smoothing": 0, "tie_weights": False}
-VARIANTS: dict[str, dict[str, Any]] = {
-    "base": {},
-    "no-attention": {"architecture": "rnnencdec"},
-    "forward-encoder": {"bidirectional": False},
-    "authors": {"wiring": "authors"},
-    "dot": {"attention": "dot"},
-    "scaled-dot": {"attention": "scaled-dot"},
-    "paper-recipe": _UNSMOOTHED | {"dropout": 0, "init": "paper"} | ADADELTA,
-    "paper-recipe+adamw": _UNSMOOTHED | {"dropout": 0, "init": "paper"},
-    "paper-recipe+adamw+init": _UNSMOOTHED | {"dropout": 0},
-    "paper-recipe+adamw+init+dropout": _UNSMOOTHED,
-    "forcing-0.5": {"teacher_forcing": 0.5},
-    "hidden-128": {"hidden_dim": 128},
-    "dropout-0": {"dropout": 0},
-    "no-maxout": {"maxout": False},
-    "lstm": {"unit": LSTM},
+_BARE = replace(BASE, init="paper", dropout=0, label_smoothing=0, tie_weights=False)
+_VARIANTS = {
+    "no-attention": replace(BASE, architecture="rnnencdec"),
+    "forcing-0.5": replace(BASE, teacher_forcing=0.5),
+    "hidden-128": replace(BASE, hidden_dim=128),
+    "dropout-0": replace(BASE, dropout=0),
+    "authors": AUTHORS,
+    "dot": replace(BASE, attention="dot"),
+    "scaled-dot": replace(BASE, attention="scaled-dot"),
+    "paper-recipe": replace(_BARE, **ADADELTA),
+    "paper-recipe+adamw": _BARE,
+    "lstm": replace(BASE, unit=LSTM),
+    **dict(zip(["base", "base-seed-1235", "base-seed-1236"], seeded(BASE, SEEDS), strict=True)),
 }
-RECORDED = STEPS | SYSTEMS  # all of `results/`, by name
-for _name, _settings in VARIANTS.items():
-    for _config in seeded(replace(BASE, **_settings), SEEDS):
-        _suffix = f"-seed-{_config.seed}" * (_config.seed != BASE.seed)
-        RECORDED[_name + _suffix] = System(_config, group="ablations")
-for _name, _config in long_models().items():
-    RECORDED[_name.lower()] = System(_config, load_joined, group="ablations")
+RECORDED = STEPS | SYSTEMS | {k: System(v, group="ablations") for k, v in _VARIANTS.items()}
+RECORDED |= {k.lower(): System(v, load_joined, group="ablations") for k, v in long_models().items()}

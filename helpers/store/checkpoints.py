@@ -24,11 +24,6 @@ def checkpoints(folder: Path) -> list[Path]:
     return sorted(folder.glob("checkpoint-*.pt"))
 
 
-def spares(folder: Path) -> list[Path]:
-    """The last checkpoints of a finished run on Drive, whose other files may never arrive."""
-    return sorted(folder.glob("spare-*.pt"))
-
-
 def save(trainer: Trainer, folder: Path, key: str) -> None:
     """Add a checkpoint, and keep the one before it in case this one is damaged later."""
     state = {name: getattr(trainer, name).state_dict() for name in ("model", "optimizer", "scaler")}
@@ -83,7 +78,7 @@ def discard(paths: list[Path]) -> None:
 
 
 def retire(folder: Path) -> None:
-    """Once the run is finished."""
+    """Once the run is finished. On Drive its other files may never arrive, so spares stay."""
     if not on_drive(folder):
         discard(list(folder.glob("*.pt")))
     for path in checkpoints(folder):

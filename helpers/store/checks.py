@@ -11,7 +11,7 @@ from helpers.batching import collate
 from helpers.building import build_model, build_optimizer
 from helpers.config import Config
 from helpers.errors import UserError
-from helpers.store.record import labelled
+from helpers.store.identity import labelled
 from helpers.store.systems import describe, nearest
 from helpers.text import PAD
 
@@ -108,9 +108,9 @@ def _model(model: Any, _: Config) -> Iterator[str]:
         yield "a sentence gets other logits in a padded batch than alone, so mask the padding"
     if not close(together[:2], model(source, torch.cat([target[:2], target[2:].flip(1)]))[:2]):
         yield "it looks ahead, since a later target word changes an earlier prediction"
-    state, rows = model.start(source), torch.arange(2)
+    state, rows, swap = model.start(source), torch.arange(2), torch.tensor([1, 0])
     for token, logits in zip(target, together, strict=False):
-        state, rows = model.reorder(state, torch.tensor([1, 0])), rows.flip(0)  # as a beam would
+        state, rows = model.branch(state, swap[:, None], swap), rows[swap]  # as a beam would
         log_p, state = model.step(state, token[rows])
         if not close(log_p, logits[rows].log_softmax(-1)):
             yield "step by step differs from all at once, so keep its memory in the state"

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -19,9 +20,9 @@ from helpers.building import build_model
 from helpers.config import Config
 from helpers.data.corpus import Corpus
 from helpers.errors import UserError
-from helpers.metrics import by_source, course_bleu
-from helpers.store import checkpoints, weights
-from helpers.store.record import Outputs, Record, labelled
+from helpers.metrics import by_source, course_bleus
+from helpers.store import checkpoints, identity
+from helpers.store.record import Outputs, Record, save_translator, vocabularies_checksum
 from helpers.text import EOS, SOS, UNK, Pair, Subwords, Vocabulary
 from helpers.training import Progress, Trainer
 from helpers.translator import Translator, evaluating
@@ -46,59 +47,45 @@ def new_trainer(config: Config, corpus: Corpus) -> Trainer:
     return Trainer(config, new_translator(config, corpus), corpus)
 
 
-def fit(trainer: Trainer, folder: Path, key: str) -> None:
-    """Train to the end, with progress and checkpoints, and leave the model at its best."""
-    progress, saved_at = trainer.progress, time.monotonic()
-    least = checkpoints.DRIVE_SECONDS if checkpoints.on_drive(folder) else 0
-    interval = max(trainer.config.checkpoint_seconds, least)
-    bar = progress_bar("Training", trainer.total_updates, progress.updates)
-    with bar, _held_interrupts() as interrupted:
+def fit(trainer: Trainer, folder: Path, key: str) -> int:
+    """Train to the end, and leave the model at its best. Gives the update that it resumed from."""
+    start, saved_at = checkpoints.resume(trainer, folder, key), time.monotonic()
+    least = checkpoints.DRIVE_SECONDS * checkpoints.on_drive(folder)
+    with progress_bar("Training", trainer.total_updates, start) as bar, _held_interrupts() as asked:
         while not trainer.finished:
-            point = trainer.step()
-            bar.update()
-            if point and point.greedy_bleu is not None:
+            if (point := trainer.step()) and point.greedy_bleu is not None:
                 bar.write(str(point))
-            stop = interrupted.is_set()
-            if stop or trainer.finished or time.monotonic() - saved_at >= interval:
+            bar.update()
+            is_due = time.monotonic() - saved_at >= max(trainer.config.checkpoint_seconds, least)
+            if (stop := asked.is_set()) or is_due or trainer.finished:
                 checkpoints.save(trainer, folder, key)
                 saved_at = time.monotonic()
             if stop:
-                saved = f"saved at update {progress.updates:,} of {trainer.total_updates:,}"
+                saved = f"saved at update {trainer.progress.updates:,} of {trainer.total_updates:,}"
                 raise KeyboardInterrupt(f"Interrupted, and {saved}. Run it again to go on.")
     trainer.model.set_weights(trainer.best_weights)
+    return start
 
 
 def store(
     config: Config, corpus: Corpus, made: Translator, progress: Progress, folder: Path, bits: int
 ) -> Record:
     """Save the weights, and make the record of what they compute on the validation split."""
-    checksum = weights.save(folder, made, bits)
-    validation = outputs(made, corpus.validation, "beam")
-    references, language = by_source(corpus.validation)[1], corpus.languages[1]
-    return Record(
-        config=labelled(config),
-        corpus=corpus.name,
-        corpus_digest=corpus.digest,
-        languages=corpus.languages,
-        parameters=sum(weight.numel() for weight in made.model.parameters()),
-        weights_sha256=checksum,
-        vocabularies_sha256=weights.vocabularies_checksum(folder),
-        progress=progress,
-        valid_bleu=course_bleu(validation.translations["beam"], references, language).value,
-        validation=validation,
-        probe=probe(made),
-        attended=attended(made, corpus.validation),
-    )
+    checksum = save_translator(folder, made, bits)
+    valid, references = outputs(made, corpus.validation, "beam"), by_source(corpus.validation)[1]
+    bleu = course_bleus(valid.translations["beam"], references, corpus.languages[1], 0).item()
+    size = sum(weight.numel() for weight in made.model.parameters())
+    what = identity.labelled(config), corpus.name, corpus.digest
+    record = Record(*what, size, checksum, progress, bleu, valid, languages=corpus.languages)
+    measures: Any = {"probe": probe(made), "attended": attended(made, corpus.validation)}
+    return replace(record, vocabularies_sha256=vocabularies_checksum(folder), **measures)
 
 
-def outputs(translator: Translator, pairs: Sequence[Pair], *decodings: str) -> Outputs:
+def outputs(translator: Translator, pairs: Sequence[Pair], *kinds: str) -> Outputs:
     sources = by_source(pairs)[0]
-    with progress_bar("Scoring", len(sources) * len(decodings)) as bar:
-        translations = {
-            name: translator.translate(sources, **DECODINGS[name], done=bar.update)
-            for name in decodings
-        }
-        return Outputs(translator.loss(translator.encode(pairs)), translations)
+    with progress_bar("Scoring", len(sources) * len(kinds)) as bar:
+        texts = {k: translator.translate(sources, **DECODINGS[k], done=bar.update) for k in kinds}
+        return Outputs(translator.loss(translator.encode(pairs)), texts)
 
 
 def attended(translator: Translator, pairs: Sequence[Pair]) -> dict[str, Any] | None:

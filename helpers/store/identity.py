@@ -1,8 +1,4 @@
-"""Digests of code as Python holds it now, with all the definitions and values that it reads.
-
-Comments, docstrings, layout and annotations don't count. Installed libraries go by their names,
-so a digest is the same on any machine. docs/format.md gives the rule that these digests serve.
-"""
+"""Digests of live code, and of all that it reads. docs/format.md says what counts in them."""
 
 import ast
 import dis
@@ -11,7 +7,7 @@ import inspect
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import is_dataclass
+from dataclasses import is_dataclass, replace
 from functools import cache, cached_property, partial
 from itertools import chain
 from pathlib import Path
@@ -21,6 +17,7 @@ from typing import Any
 
 from torch import Tensor
 
+from helpers.config import Config
 from helpers.errors import UserError
 
 given: dict[str, Any] = {}  # your classes and functions by label. No code is ever stored
@@ -39,6 +36,22 @@ def label(part: Any) -> str:
     return name
 
 
+def labelled(config: Config) -> Config:
+    """As a record holds it: with each part of your own replaced by its label."""
+    labels: Any = {name: label(part) for name, part in vars(config).items() if callable(part)}
+    return replace(config, **labels, members=tuple(map(labelled, config.members)))
+
+
+def with_parts(config: Config) -> Config:
+    """The reverse of `labelled`."""
+    for name in (labels := labelled(config).own_parts).values():
+        if name not in given or label(given[name]) != name:
+            cure = "Define it again, and pass it in: helpers.load(folder, the_class)."
+            raise UserError(f"This run needs your {name}, and its values, as they were. {cure}")
+    parts = {setting: given[name] for setting, name in labels.items()}
+    return replace(config, **parts, members=tuple(map(with_parts, config.members)))
+
+
 def is_latest(name: str) -> bool:
     """Whether a label is of the code that its name stands for now."""
     stem = name.rpartition("@")[0]
@@ -50,8 +63,7 @@ class Reader:
     """Spells objects out. A definition of the project's goes by its name, and gets its own mark."""
 
     def __init__(self, unread: Iterable[Any] = ()) -> None:
-        self.unread = set(map(id, unread))
-        self.marks: dict[str, str] = {}
+        self.unread, self.marks = set(map(id, unread)), dict[str, str]()
 
     def whole(self, thing: Any) -> Iterator[str]:
         """`describe`, but spelt out even if it is the project's."""
@@ -72,10 +84,8 @@ class Reader:
             yield from self._each(_contents(thing), seen | {id(thing): thing})
 
     def _each(self, things: Any, seen: dict[int, Any]) -> Iterator[str]:
-        if not things:
-            yield repr(things)
-        for thing in things or ():
-            yield from self.describe(thing, seen)
+        lines = (self.describe(thing, seen) for thing in things or ())
+        return chain.from_iterable(lines) if things else iter([repr(things)])
 
     def _named(self, thing: Any, seen: dict[int, Any]) -> Iterator[str]:
         package, _, module = (home := _home(thing)).partition(".")
@@ -96,8 +106,7 @@ class Reader:
 
     def _definition(self, thing: Any, seen: dict[int, Any]) -> Iterator[str]:
         if isinstance(thing, FunctionType):
-            yield from self._function(thing, seen)
-            return
+            return (yield from self._function(thing, seen))
         yield from self._each(thing.__bases__, seen)
         if fields := getattr(thing, "_fields", ()):  # a named tuple
             yield repr(fields)
@@ -109,15 +118,14 @@ class Reader:
                 yield from self._each((name, value), seen)
 
     def _function(self, function: Any, seen: dict[int, Any]) -> Iterator[str]:
-        codes = list(_nested(function.__code__))
-        yield _source(function.__code__, _home(function))
-        names = {x for op, x in chain(*map(_steps, codes)) if op in ("LOAD_GLOBAL", "LOAD_NAME")}
+        yield _source(code := function.__code__, _home(function))
+        names = {x for op, x in _steps(code) if op in ("LOAD_GLOBAL", "LOAD_NAME")}
         read = [function.__globals__[name] for name in sorted(names & function.__globals__.keys())]
         closure = [cell.cell_contents for cell in function.__closure__ or ()]
         for values in read, closure, function.__defaults__:
             yield from self._each(values, seen)
         yield from self.describe(function.__kwdefaults__, seen)
-        attributes = sorted({name for code in codes for name in code.co_names})
+        attributes = sorted({name for each in _nested(code) for name in each.co_names})
         for value in read + closure:
             if isinstance(value, ModuleType) and id(value) not in self.unread:
                 yield from self._through(value, attributes, seen)
@@ -165,8 +173,7 @@ def _name(part: Any) -> str:
 
 def _home(thing: Any) -> str:
     """The module that its code was written in, whatever a decorator has claimed."""
-    is_function = isinstance(thing, FunctionType)
-    return thing.__globals__.get("__name__", "") if is_function else thing.__module__
+    return getattr(thing, "__globals__", {}).get("__name__", thing.__module__) or ""
 
 
 def _is_library(module: str) -> bool:
@@ -198,14 +205,15 @@ def _functions(path: Path, modified: int) -> dict[tuple[str, str], CodeType]:
 
 @cache
 def _bytecode(code: CodeType) -> str:
-    steps = (step for each in _nested(code) for step in _steps(each))
+    steps = [
+        (op, sorted(map(repr, x)) if isinstance(x, frozenset) else x) for op, x in _steps(code)
+    ]
     return repr([step for step in steps if not isinstance(step[1], CodeType)])
 
 
 @cache
 def _steps(code: CodeType) -> list[tuple[str, Any]]:
-    steps = [(step.opname, step.argval) for step in dis.get_instructions(code)]
-    return [(op, sorted(map(repr, x)) if isinstance(x, frozenset) else x) for op, x in steps]
+    return [(op.opname, op.argval) for each in _nested(code) for op in dis.get_instructions(each)]
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,9 +15,19 @@ from helpers.config import Config, with_settings
 from helpers.data.corpus import Corpus
 from helpers.errors import UserError, warn
 from helpers.model import Ensemble
-from helpers.store import checkpoints, disk, fitting, identity, weights
+from helpers.store import checkpoints, disk, fitting, identity
+from helpers.store.identity import labelled, with_parts
 from helpers.store.paths import RESULTS
-from helpers.store.record import RECORD, Outputs, Record, labelled, read_record, with_parts
+from helpers.store.record import (
+    RECORD,
+    WEIGHTS,
+    Outputs,
+    Record,
+    pack,
+    read_record,
+    read_translator,
+    vocabularies_checksum,
+)
 from helpers.store.systems import name_of
 from helpers.translator import Translator
 from helpers.typed.spelling import Spelling
@@ -60,19 +71,17 @@ class Run:
 
     def __repr__(self) -> str:
         record, progress = self.record, self.record.progress
-        return (
-            f"{self.origin}: {progress.updates:,} updates in {progress.train_seconds / 60:.1f} min"
-            f"\nValidation loss {record.validation.loss:.3f}, course BLEU {record.valid_bleu:.1f}"
-        )
+        work = f"{progress.updates:,} updates in {progress.train_seconds / 60:.1f} min"
+        scores = f"loss {record.validation.loss:.3f}, course BLEU {record.valid_bleu:.1f}"
+        return f"{self.origin}: {work}\nValidation {scores}"
 
     @property
     def is_recorded(self) -> bool:
-        """Whether the project shipped it. If not, it is yours."""
         return self.folder.resolve().is_relative_to(RESULTS)
 
     @property
     def has_weights(self) -> bool:
-        return (self.folder / weights.WEIGHTS).exists()
+        return (self.folder / WEIGHTS).exists()
 
     @property
     def origin(self) -> str:
@@ -82,7 +91,6 @@ class Run:
 
     @property
     def name(self) -> str:
-        """For tables and plots: it follows from the settings, so it can't outlive them."""
         return f"{'' if self.is_recorded else 'your '}{name_of(self.record.config)}{self.flags}"
 
     @property
@@ -92,7 +100,6 @@ class Run:
 
     @property
     def flags(self) -> str:
-        """What a reader must know before trusting its scores, short enough to follow a name."""
         return " (diverged)" * self.record.progress.diverged + " (other code)" * bool(self.changes)
 
     def with_warnings(self) -> Self:
@@ -107,7 +114,7 @@ class Run:
         """The saved weights, in a float32 model on the best device."""
         if not self.has_weights:
             return self._from_members()
-        saved, source, target = weights.read(self.folder, self.record)
+        saved, source, target = read_translator(self.folder, self.record)
         config = with_parts(with_settings(self.record.config, NO_TRAINING))
         with torch.random.fork_rng(devices=[]):
             model = build_model(config, len(source), len(target))
@@ -117,10 +124,8 @@ class Run:
             model.set_weights(saved)
             if not self.record.probe or abs(fitting.probe(translator) - self.record.probe) < 0.01:
                 return translator
-        raise UserError(
-            f"The weights in {self.folder} are whole, but the model's code has changed since "
-            "they were trained. Undo the change to use them, or train anew with helpers.run."
-        )
+        cause = f"The weights in {self.folder} are whole, but the model's code has changed"
+        raise UserError(f"{cause}. Undo the change to use them, or train anew with helpers.run.")
 
     def _from_members(self) -> Translator:
         """A recorded ensemble has no weights of its own, so that none are stored twice."""
@@ -128,14 +133,12 @@ class Run:
         members = [beside[each] for each in self.record.config.members if each in beside]
         if members and self.is_made_of(members):
             return as_one(members)
-        raise UserError(
-            f"{self.folder} is stored without weights, or without its members'. Train it again "
-            "(retrain=True, or train --retrain), and use the new run."
-        )
+        cause = f"{self.folder} is stored without weights, or without its members'"
+        raise UserError(f"{cause}. Train it again with retrain=True, and use the new run.")
 
     def is_made_of(self, members: Sequence["Run"]) -> bool:
-        packed = weights.pack(as_one(members).model.half_weights())
-        return weights.checksum(packed) == self.record.weights_sha256
+        packed = pack(as_one(members).model.half_weights())
+        return sha256(packed).hexdigest() == self.record.weights_sha256
 
     @cached_property
     def typist(self) -> Typist:
@@ -157,7 +160,7 @@ class Run:
 
 def as_one(members: Sequence[Run]) -> Translator:
     translators = [member.translator for member in members]
-    if len({weights.vocabularies_checksum(member.folder) for member in members}) > 1:
+    if len({vocabularies_checksum(member.folder) for member in members}) > 1:
         raise UserError("The members' vocabularies differ. Train them again with retrain=True.")
     return replace(translators[0], model=Ensemble(*(each.model for each in translators)))
 
@@ -167,10 +170,10 @@ def measured(kind: str, corpus_digest: str, root: Path = RESULTS) -> Path:
     return root / "measurements" / f"{kind}-{corpus_digest[:12]}.json"
 
 
-def stored(root: Path = RESULTS) -> list[Run]:
+def stored(root: str | Path = RESULTS) -> list[Run]:
     """The runs in a folder, or the recorded ones. One that can't be read is left out, aloud."""
     found = []
-    for path in sorted(root.rglob(RECORD)):
+    for path in sorted(Path(root).rglob(RECORD)):
         try:
             found.append(Run(path.parent, read_record(path.parent)))
         except UserError as error:
@@ -183,8 +186,7 @@ def load(model: str | Path, *parts: Any) -> Run:
     names = {path.parent.name: path.parent for path in sorted(RESULTS.glob(f"*/{RECORD}"))}
     if not ((folder := names.get(str(model), Path(model))) / RECORD).exists():
         raise UserError(
-            f"Unknown model {str(model)!r}: give a recorded one ({', '.join(names)}), or the "
-            f"folder of a finished run, which holds {RECORD}."
+            f"Unknown model {str(model)!r}: give a run's folder, or {', '.join(names)}."
         )
     record = read_record(folder)
     now = {label.rpartition("@")[0]: label for label in map(identity.label, parts)}

@@ -65,7 +65,7 @@ DEMO = replace(
 class System(NamedTuple):
     config: Config
     load_corpus: Callable[[], Corpus] = load_multi30k
-    with_weights: bool = False  # in `results/`
+    bits: int = 0  # of a weight in `results/`, where 0 keeps none. A zip packs the spare ones
     group: str = ""  # a folder in `results/`. Its runs are never scored on the test split
 
 
@@ -73,15 +73,15 @@ SYSTEMS = {
     "paper": System(PAPER),
     "common": System(COMMON),
     "rnnencdec": System(RNNENCDEC),
-    "rnnsearch": System(RNNSEARCH, with_weights=True),
-    "rnnsearch-authors": System(RNNSEARCH_AUTHORS, with_weights=True),
+    "rnnsearch": System(RNNSEARCH, bits=6),
+    "rnnsearch-authors": System(RNNSEARCH_AUTHORS, bits=6),
     "rnnsearch-subwords": System(RNNSEARCH_SUBWORDS),
-    "transformer": System(TRANSFORMER, with_weights=True),
-    "compact": System(COMPACT, with_weights=True),
+    "transformer": System(TRANSFORMER, bits=6),
+    "compact": System(COMPACT, bits=8),
     "best": System(BEST),
-    "spanish": System(SPANISH, load_tatoeba, with_weights=True),
+    "spanish": System(SPANISH, load_tatoeba, bits=6),
 }
-STEPS = {"rnnsearch-consistent": System(RNNSEARCH_CONSISTENT, with_weights=True, group="steps")}
+STEPS = {"rnnsearch-consistent": System(RNNSEARCH_CONSISTENT, bits=6, group="steps")}
 
 
 def nearest(config: Config) -> tuple[str, Config]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 
 from helpers.data.corpus import Corpus
-from helpers.metrics import by_source, chrf, course_bleu, course_tokens, sacre_bleu
+from helpers.metrics import by_source, chrfs, course_bleu, course_tokens, sacre_bleu
 from helpers.store.runs import Run
 from helpers.text import spacy_language
 
@@ -17,7 +17,10 @@ def summary(runs: Sequence[Run], corpus: Corpus) -> pd.DataFrame:
     for run in runs:
         texts = run.test_outputs(corpus).translations
         greedy, beam = (course_bleu(texts[k], references, corpus.languages[1]) for k in searches)
-        others = sacre_bleu(texts["beam"], references).value, chrf(texts["beam"], references)
+        others = (
+            sacre_bleu(texts["beam"], references).value,
+            chrfs(texts["beam"], references).item(),
+        )
         rows.append((run.name, run.record.parameters, beam, greedy.value, *others))
     scores = ["course BLEU", "with greedy search", "sacreBLEU", "chrF"]
     return pd.DataFrame(rows, columns=["system", "parameters", *scores])
@@ -34,10 +37,9 @@ def sentences(run: Run, corpus: Corpus, split: str = "test") -> pd.DataFrame:
 
     texts = zip(*by_source(corpus.splits[split]), outputs.translations["beam"], strict=True)
     for source, references, text in texts:
-        score, reference = max((chrf([text], [each]), each) for each in references)
+        score, reference = max((chrfs([text], [each]).item(), each) for each in references)
         wanted, got = (Counter(course_tokens(each, language)) for each in (reference, text))
         repeated = content(word for word in got if got[word] > max(1, wanted[word]))
         rows.append((source, reference, text, score, content(wanted - got), repeated))
-    return pd.DataFrame(
-        rows, columns=["source", "reference", "model", "chrF", "missing", "repeated"]
-    )
+    columns = ["source", "reference", "model", "chrF", "missing", "repeated"]
+    return pd.DataFrame(rows, columns=columns)

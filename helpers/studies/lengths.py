@@ -11,14 +11,8 @@ from helpers.store.runs import Run
 from helpers.studies.analysis import sentences
 
 __all__ = ["LONG", "joined", "long_models", "scores"]
-
 # Table 1, on all sentences of WMT'14 English to French.
-PUBLISHED = {
-    "RNNencdec-30": 13.93,
-    "RNNsearch-30": 21.5,
-    "RNNencdec-50": 17.82,
-    "RNNsearch-50": 26.75,
-}
+PUBLISHED = dict(zip(long_models([30, 50]), [13.93, 21.50, 17.82, 26.75], strict=True))
 
 
 def scores(runs: Mapping[str, Run], long: Corpus) -> pd.DataFrame:

@@ -1,5 +1,8 @@
 """Compare variants with a base on the validation split, training only what is not yet known."""
 
+import math
+import time
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -9,31 +12,49 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from helpers.batching import epoch_batches
 from helpers.config import Config
 from helpers.data.corpus import Corpus
 from helpers.errors import UserError
 from helpers.metrics import by_source, course_bleus, interval
-from helpers.store import checks, identity
+from helpers.store import checks, fitting, identity
 from helpers.store.ablations import SEEDS, seeded
-from helpers.store.lookup import known, recorded, run
+from helpers.store.lookup import Wanted, run
 from helpers.store.paths import RUNS
-from helpers.store.record import labelled
 from helpers.store.runs import Run, stored
 from helpers.store.systems import describe, name_of
 from helpers.studies import agreement, analysis, verdicts
-from helpers.studies.timing import training_minutes
 
 
 def run_all(
     configs: Sequence[Config], corpus: Corpus, runs: str | Path = RUNS, retrain: bool = False
 ) -> list[Run]:
     """Each configuration's run; with `retrain`, never a recorded one. It first says the wait."""
-    found = {config: known(config, corpus, Path(runs), not retrain) for config in configs}
+    found = {config: Wanted(config, corpus, runs).known(not retrain) for config in configs}
     if new := [config for config in found if not found[config]]:
-        minutes = max(1, training_minutes(new, corpus))
-        names = "; ".join(name_of(labelled(config)) for config in new)
-        print(f"New to train, in about {minutes:.0f} min on this machine: {names}")
+        models = Counter(replace(m, seed=0) for config in new for m in config.members or [config])
+        seconds = sum(n * math.prod(_pace(model, corpus, count=2)) for model, n in models.items())
+        names = "; ".join(name_of(identity.labelled(config)) for config in new)
+        print(f"New to train, in about {max(1, seconds / 60):.0f} min on this machine: {names}")
     return [found[c] or run(c, corpus, runs=runs, use_recorded=not retrain) for c in configs]
+
+
+def seconds_per_update(config: Config, corpus: Corpus, count: int = 5) -> float:
+    return _pace(config, corpus, count)[0]
+
+
+def _pace(config: Config, corpus: Corpus, count: int) -> tuple[float, int]:
+    """The seconds of an update, on batches of evenly spaced sizes, and how many the run has."""
+    checks.check(config)
+    with fitting.enough_memory(config):
+        trainer = fitting.new_trainer(config, corpus)
+        batches = epoch_batches(trainer.examples, config.batch_size, config.sort_pool, seed=0)
+        batches.sort(key=lambda batch: sum(len(source) + len(target) for source, target in batch))
+        for _ in "warm-up", "timed":
+            started = time.perf_counter()
+            for rank in range(count):
+                trainer.update(batches[int((rank + 0.5) / count * len(batches))])
+    return (time.perf_counter() - started) / count, trainer.total_updates
 
 
 @dataclass(frozen=True)
@@ -57,7 +78,7 @@ class Study:
 
     def everything(self) -> pd.DataFrame:
         """`compare` for every finished run that is comparable. `attrs` counts your other runs."""
-        groups, yours = {labelled(self.base): self._finished([], 1)[0]}, stored(Path(self.runs))
+        groups, yours = {identity.labelled(self.base): self._finished([], 1)[0]}, stored(self.runs)
         fair, left_out = (self.base.max_updates, None, self.corpus.digest), len(yours)
         for each in yours + ([] if self.retrain else stored()):
             config = each.record.config
@@ -122,7 +143,7 @@ class Study:
             "course BLEU": scores[:, 0].mean(),
             "origin": "; ".join(dict.fromkeys(each.origin for each in new)),
         }
-        ours = [r for each in new for r in recorded(each.record.config, self.corpus)]
+        ours = [r for each in new for r in Wanted(each.record.config, self.corpus).recorded()]
         if ours and not all(each.is_recorded for each in new) and not ours[0].changes:
             row["recorded"] = np.mean([each.record.valid_bleu for each in ours])
         if old:
@@ -135,7 +156,7 @@ class Study:
 
     def _label(self, done: Run, against: Config) -> str:
         """It follows from the settings, so it can't outlive them."""
-        changes = done.record.config.changes(labelled(against))
+        changes = done.record.config.changes(identity.labelled(against))
         own = [label for name, label in done.record.config.own_parts.items() if name in changes]
         version = " (current)" if all(map(identity.is_latest, own)) else " (earlier)"
         return (describe(changes) or "base") + version * bool(own) + done.flags

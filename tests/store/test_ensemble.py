@@ -74,7 +74,7 @@ def test_a_run_reuses_its_members_and_then_stands_alone(pair, corpus):
 def test_a_recorded_one_reads_its_members_folders_and_notices_a_change(
     pair, corpus, tmp_path, monkeypatch
 ):
-    systems = {f"m{i}": System(m, lambda: corpus, True) for i, m in enumerate(pair.members)}
+    systems = {f"m{i}": System(m, lambda: corpus, 8) for i, m in enumerate(pair.members)}
     systems["both"] = System(pair, lambda: corpus)
     done = record_here(systems, results := tmp_path / "results", monkeypatch)["both"]
     assert not list(done.folder.glob("*.safetensors"))
@@ -92,7 +92,7 @@ def test_a_recorded_one_reads_its_members_folders_and_notices_a_change(
 
 
 def test_an_ensemble_does_not_outlive_a_retrained_member(pair, corpus, tmp_path, monkeypatch):
-    systems = {f"m{i}": System(m, lambda: corpus, True) for i, m in enumerate(pair.members)}
+    systems = {f"m{i}": System(m, lambda: corpus, 8) for i, m in enumerate(pair.members)}
     record_here(systems, tmp_path / "results", monkeypatch)
     before = run(pair, corpus)
     member = run(pair.members[0], corpus, retrain=True)  # in 16 bits, unlike the recorded one
@@ -103,7 +103,7 @@ def test_an_ensemble_does_not_outlive_a_retrained_member(pair, corpus, tmp_path,
 
 
 def test_a_member_recorded_without_weights_is_trained(pair, corpus, tmp_path, monkeypatch):
-    systems = {str(i): System(m, lambda: corpus, i == 0) for i, m in enumerate(pair.members)}
+    systems = {str(i): System(m, lambda: corpus, 8 * (i == 0)) for i, m in enumerate(pair.members)}
     record_here(systems, tmp_path / "results", monkeypatch)
     run(pair, corpus)
     assert set(Path("runs").iterdir()) == {folder_of(c, corpus) for c in (pair, pair.members[1])}
@@ -111,7 +111,7 @@ def test_a_member_recorded_without_weights_is_trained(pair, corpus, tmp_path, mo
 
 def test_recording_one_records_its_members_too(pair, corpus, monkeypatch):
     same = partial(demo_corpus, train=150, held_out=12)
-    systems = {f"m{i}": System(m, same, True, "steps") for i, m in enumerate(pair.members)}
+    systems = {f"m{i}": System(m, same, 8, "steps") for i, m in enumerate(pair.members)}
     systems |= {"both": System(pair, same), "other": System(Config(), same)}
     monkeypatch.setattr(train, "RECORDED", systems)
     assert main(["record", "both", "--results=results"]) == 0

@@ -115,7 +115,7 @@ def test_record_trains_side_by_side_and_skips_what_is_finished(quick, corpus, tm
 
 def test_a_recorded_run_serves_until_you_have_your_own(quick, corpus, tmp_path, monkeypatch):
     systems = {
-        "rnnsearch": System(quick, lambda: corpus, with_weights=True),
+        "rnnsearch": System(quick, lambda: corpus, bits=8),
         "paper": System(replace(quick, seed=1), lambda: corpus),
     }
     record_here(systems, tmp_path / "results", monkeypatch)

@@ -38,7 +38,7 @@ def test_each_folder_holds_the_run_of_its_name_and_only_systems_have_test_scores
     for name, each in found.items():
         system = RECORDED[name]
         assert (each.record.config, each.record.code) == (labelled(system.config), None)
-        assert each.has_weights == system.with_weights
+        assert each.has_weights == bool(system.bits)
         assert (each.record.test is not None) == (name in SYSTEMS)
 
 
@@ -57,6 +57,6 @@ def test_recorded_scores_follow_from_the_recorded_translations(name, corpus):
     assert list(sacre) == pytest.approx(record.excerpt["test_sacre_bleu"])
 
 
-@pytest.mark.parametrize("name", [name for name in SYSTEMS if SYSTEMS[name].with_weights])
+@pytest.mark.parametrize("name", [name for name in SYSTEMS if SYSTEMS[name].bits])
 def test_committed_weights_give_the_recorded_loss_and_translations(name, corpus):
     assert accept.gives_its_outputs(load(name), corpus, count=200)
