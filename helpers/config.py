@@ -1,7 +1,6 @@
 """The settings that name a run."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import field, fields, replace
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal
@@ -18,16 +17,11 @@ def is_own(value: Any) -> bool:
     return callable(value) or bool(re.fullmatch(r".+@[0-9a-f]{10}", str(value)))
 
 
-def _or_your_own(value: Any, validate: Any) -> Any:
-    return value if is_own(value) else validate(value)
-
-
 Fraction = Annotated[float, Field(ge=0, lt=1)]
-Share = Annotated[float, Field(ge=0, le=1)]
 Eighths = Annotated[float, Field(gt=0, lt=1, multiple_of=1 / 8)]
 Width = Annotated[int, Field(gt=0, le=2**15)]
 Scores = Literal["additive", "dot", "scaled-dot", "general", "coverage"]
-OrOwn = WrapValidator(_or_your_own)
+OrOwn = WrapValidator(lambda value, validate: value if is_own(value) else validate(value))
 Own = Annotated[Any, GetPydanticSchema(lambda _, schema: schema(None)), OrOwn]
 
 
@@ -40,7 +34,7 @@ class SettingError(UserError, ValidationError):
         if name not in known:
             nearest = get_close_matches(name.lower(), known, n=1, cutoff=0)[0]
             return f"Unknown setting {name!r}. Did you mean {nearest!r}?"
-        or_own = ", or a part of your own" * ("_or_your_own" in str(Config.__annotations__[name]))
+        or_own = ", or a part of your own" * ("WrapValidator" in str(Config.__annotations__[name]))
         return f"Cannot set {name}={fault['input']}: {fault['msg']}{or_own}."
 
 
@@ -91,7 +85,7 @@ class Config(metaclass=_WithSettingErrors):
     reduction: Literal["sum", "mean"] = "sum"
     label_smoothing: Fraction = 0.0
     consistency: NonNegativeFloat = 0.0
-    teacher_forcing: Share = 1.0
+    teacher_forcing: Annotated[float, Field(ge=0, le=1)] = 1.0
     optimizer: Annotated[Literal["adadelta", "adam", "adamw"], OrOwn] = "adadelta"
     learning_rate: PositiveFloat = 1.0
     weight_decay: NonNegativeFloat = 0.0
@@ -131,11 +125,10 @@ class Config(metaclass=_WithSettingErrors):
 
     @property
     def own_parts(self) -> dict[str, Any]:
-        """Your own classes and functions, by setting."""
         return {name: value for name, value in vars(self).items() if is_own(value)}
 
 
-def with_settings(config: Config, settings: Mapping[str, Any]) -> Config:
+def with_settings(config: Config, settings: dict[str, Any]) -> Config:
     """`replace`, which in an ensemble changes every member."""
     if config.members:
         return Config(members=tuple(with_settings(member, settings) for member in config.members))

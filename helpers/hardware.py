@@ -26,10 +26,6 @@ def resolve_precision(precision: str, device: torch.device) -> str:
     return "bf16" if cpu.get(fast) else "fp32"
 
 
-def autocast(device: torch.device, precision: str) -> torch.autocast:
-    return torch.autocast(device.type, DTYPES[precision], enabled=precision != "fp32")
-
-
 def describe(device: torch.device, precision: str) -> str:
     if device.type == "cuda":
         return f"{torch.cuda.get_device_name(device)}, {precision}"

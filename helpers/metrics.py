@@ -69,9 +69,7 @@ def _tokeniser(rows: list[list[str]]) -> str:
     """sacrebleu's tokeniser for the script that the references are written in."""
     text = "".join(chain.from_iterable(row[1:] for row in rows))
     unspaced, han = (len(re.findall(f"[{script}]", text)) for script in (UNSPACED, HAN))
-    if 4 * unspaced <= len(text):
-        return "13a"
-    return "zh" if han > 0.95 * unspaced else "char"
+    return "13a" if 4 * unspaced <= len(text) else "zh" if han > 0.95 * unspaced else "char"
 
 
 def _resampled(metric: BLEU | CHRF, rows: list[list[str]], count: int) -> np.ndarray:

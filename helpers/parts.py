@@ -5,7 +5,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from helpers import rnnsearch
 from helpers.rnnsearch import Decoder, Encoder, FirstState, GatedUnit, State
@@ -69,9 +68,12 @@ class AppendixDecoder(Decoder):
 
 
 class SoftSearch(nn.Module):
-    """The weighted mean alone. A subclass gives `score`, and `Ua`: what that needs of h."""
+    """Attention without parameters. A subclass gives `Ua`: what `score` needs of h."""
 
     forward = rnnsearch.Attention.forward
+
+    def score(self, state: State) -> Tensor:
+        return (state.Ua_h * state.s[:, None]).sum(dim=-1)
 
 
 class General(SoftSearch):
@@ -80,9 +82,6 @@ class General(SoftSearch):
     def __init__(self, n: int, width: int | None = None) -> None:
         super().__init__()
         self.Ua = nn.Linear(width or 2 * n, n, bias=False)
-
-    def score(self, state: State) -> Tensor:
-        return (state.Ua_h * state.s[:, None]).sum(dim=-1)
 
 
 class Dot(SoftSearch):
@@ -94,8 +93,6 @@ class Dot(SoftSearch):
 
     def Ua(self, h: Tensor) -> Tensor:
         return h.unflatten(-1, (-1, self.n)).sum(dim=-2)
-
-    score = General.score
 
 
 class ScaledDot(Dot):
@@ -125,7 +122,7 @@ class FixedContext(Dot):
 
 def last_annotation(h: Tensor, padding: Tensor) -> tuple[Tensor, Tensor]:
     """Each sentence's last annotation, and the weights [B, S] that pick it."""
-    next_is_padding = F.pad(padding[:, 1:], (0, 1), value=True)
+    next_is_padding = nn.functional.pad(padding[:, 1:], (0, 1), value=True)
     alpha = (~padding & next_is_padding).to(h.dtype)
     return (alpha[:, None] @ h).squeeze(1), alpha
 

@@ -130,8 +130,7 @@ class Trainer:
         """The updates after which to measure the losses, and those after which BLEU too."""
         total, epoch = self.total_updates, self.epoch_updates
         rate = self.config.validations_per_epoch
-        count = int(total * rate / epoch)
-        measured = {math.ceil(k * epoch / rate) for k in range(1, count + 1)}
+        measured = {math.ceil(k * epoch / rate) for k in range(1, int(total * rate / epoch) + 1)}
         translated = {update for update in measured if update % epoch == 0} | {total}
         if len(translated) < 4:  # too few for a curve
             translated |= {math.ceil(total * quarter / 4) for quarter in (1, 2, 3)}
@@ -175,11 +174,11 @@ class Trainer:
     def update(self, batch: Sequence[Example]) -> None:
         """Forward, loss, backward, clip, step. The scaler acts only in fp16."""
         config, model, scaler = self.config, self.model.train(), self.scaler
-        passes = 2 if config.consistency else 1
+        passes, dtype = 2 if config.consistency else 1, hardware.DTYPES[self.precision]
         source, target = collate([*batch] * passes, self.device)
         tokens = sum(len(ids) - 1 for _, ids in batch)
 
-        with hardware.autocast(self.device, self.precision):
+        with torch.autocast(self.device.type, dtype, enabled=dtype != torch.float32):
             logits = partly_forced(model, source, target, config.teacher_forcing)
         loss = cost(logits, target[1:], config)
         scaler.scale(loss / passes / (tokens if config.reduction == "mean" else 1)).backward()
@@ -215,11 +214,9 @@ class Trainer:
         return point
 
     def _diverged(self, symptom: str) -> UserError:
-        cure = f"a learning_rate below {self.config.learning_rate:g}"
+        cure = f"Try a learning_rate below {self.config.learning_rate:g}"
         cure += ", or precision=fp32" * (self.precision != "fp32")
-        return UserError(
-            f"Training diverged at update {self.progress.updates}: {symptom}. Try {cure}."
-        )
+        return UserError(f"Training diverged at update {self.progress.updates}: {symptom}. {cure}.")
 
 
 def plateaus(losses: Sequence[float], patience: int) -> int:

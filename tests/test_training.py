@@ -133,7 +133,7 @@ def test_a_plateau_halves_the_rate_then_stops_the_run_and_the_best_is_kept(
 
 def test_long_pairs_are_left_out_aloud(quick, corpus, capsys):
     run(replace(quick, max_length=10, max_updates=1), corpus)
-    assert "training pairs of over 10 tokens" in capsys.readouterr().out
+    assert "pairs of over 10 tokens" in capsys.readouterr().out
     with pytest.raises(UserError, match="No training pair fits"):
         run(replace(quick, max_length=1), corpus)
 

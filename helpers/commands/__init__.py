@@ -1,1 +1,0 @@
-"""python -m helpers. docs/commands.md describes each command."""

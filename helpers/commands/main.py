@@ -52,11 +52,8 @@ def _parser() -> argparse.ArgumentParser:
     record("names", nargs="*", metavar="NAME", help="default: all")
     record("--results", type=Path, default=RESULTS, metavar="FOLDER")
 
-    for flag in (
-        train,
-        record,
-        command("measure", help="record what needs no training").add_argument,
-    ):
+    measure = command("measure", help="record what needs no training").add_argument
+    for flag in train, record, measure:
         flag("--runs", type=Path, default=RUNS, metavar="FOLDER")
     return parser
 

@@ -18,7 +18,7 @@ from helpers.store import disk, fitting, identity
 from helpers.store.ablations import RECORDED
 from helpers.store.lookup import Wanted, run
 from helpers.store.record import RECORD
-from helpers.store.runs import Run, changed_since, measured, stored
+from helpers.store.runs import Run, as_one, changed_since, measured, stored
 from helpers.store.systems import SYSTEMS, System
 from helpers.studies.agreement import links
 from helpers.typed.spelling import Spelling
@@ -55,7 +55,7 @@ def record(results: Path, runs: Path, name: str, system: System) -> Run:
     near = (each for each in stored(results) if each.record.config in (config, *config.members))
     current = {each.record.config: each for each in near if not each.changes}
     members = [current[member] for member in config.members]
-    if (found := current.get(config)) and (not members or found.is_made_of(members)):
+    if (found := current.get(config)) and (not members or found.record.is_of(as_one(members))):
         return found
     made = Wanted(config, corpus, runs).combine(members) if members else None
     made = made or run(config, corpus, runs=runs, use_recorded=False)

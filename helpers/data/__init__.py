@@ -1,1 +1,0 @@
-"""Corpora, and the files that they come in."""

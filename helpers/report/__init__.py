@@ -1,1 +1,0 @@
-"""How the notebook shows things: tables and figures. Also its set-up."""

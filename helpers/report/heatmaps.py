@@ -12,7 +12,7 @@ from helpers.errors import UserError
 from helpers.report.plots import subplots
 from helpers.translator import Alignment, Translator, attend
 
-CELL_INCHES, MAX_INCHES = 0.21, 40
+TITLE, CELL_INCHES, MAX_INCHES = "What each word attends to", 0.21, 40
 AXES = {"Encoder": ("Source", "Source"), "Decoder": ("Output read", "Output read")}
 
 
@@ -21,9 +21,7 @@ def plot_attention(source: Sequence[str], target: Sequence[str], attention: np.n
     return plot_alignments({"": Alignment(list(target), list(source), attention)})
 
 
-def plot_alignments(
-    maps: Mapping[str, Alignment], title: str = "What each word attends to", columns: int = 2
-) -> Figure:
+def plot_alignments(maps: Mapping[str, Alignment], title: str = TITLE, columns: int = 2) -> Figure:
     """Heat maps by their titles. Each row and column is as large as its own maps need."""
     columns, shapes = min(columns, len(maps)), [(len(t), len(s)) for t, s, _ in maps.values()]
     heights = [max(t for t, _ in shapes[i : i + columns]) for i in range(0, len(maps), columns)]
@@ -41,17 +39,15 @@ def plot_alignments(
         across, down = AXES.get(name.partition(" ")[0], ("Source", "Output"))
         axes.set(xlabel=across, ylabel=down)
         axes.grid(False)
-    for axes in panels[len(maps) :]:
-        axes.set_visible(False)
+    for spare in panels[len(maps) :]:
+        spare.set_visible(False)
     figure.colorbar(image, ax=panels, label="Attention weight", shrink=0.7 / len(heights))
     return figure
 
 
-def plot_layers(
-    sentence: str, translator: Translator, *, beam: int = 5, mean: bool = False, **layers: Any
-) -> Figure:
+def plot_layers(sentence: str, translator: Translator, mean: bool = False, **layers: Any) -> Figure:
     """A Transformer's heads, or their mean, in `encoder=[1, 2], decoder=[1], cross=[1]` or such."""
-    kinds, maps = attend(sentence, translator, beam), {}
+    kinds, maps = attend(sentence, translator, layers.pop("beam", 5)), {}
     if not layers or layers.keys() - (kinds.keys() - {"alignment"}):
         raise UserError("Give a Transformer and its layers: encoder=[1], decoder=[1] or cross=[1].")
     for kind, numbers in layers.items():

@@ -34,7 +34,7 @@ def with_budget(config: Config, updates: int) -> Config:
     return replace(config, max_updates=updates, warmup_updates=warmup)
 
 
-def joined(corpus: Corpus) -> Corpus:
+def joined(corpus: Corpus | None = None) -> Corpus:
     """Each split's pairs alone, and again joined at random in twos, threes and fours."""
 
     def join(pairs: Sequence[Pair]) -> tuple[Pair, ...]:
@@ -44,11 +44,8 @@ def joined(corpus: Corpus) -> Corpus:
             groups += [order[start : start + size] for start in range(0, len(order), size)]
         return tuple(Pair(*map(" ".join, zip(*group, strict=True))) for group in groups)
 
+    corpus = corpus or load_multi30k()
     return Corpus(f"{corpus.name}, joined", corpus.languages, *map(join, corpus.splits.values()))
-
-
-def load_joined() -> Corpus:
-    return joined(load_multi30k())
 
 
 def long_models(limits: Sequence[int] = (30, 50), base: Config = LONG) -> dict[str, Config]:
@@ -57,9 +54,7 @@ def long_models(limits: Sequence[int] = (30, 50), base: Config = LONG) -> dict[s
     return {f"{name}-{n}": replace(config, max_length=n) for n in limits for name, config in models}
 
 
-class LSTM(nn.Module):
-    """The notebook's example of a part of one's own."""
-
+class LSTM(nn.Module):  # the notebook's example of a part of one's own
     def __init__(self, m: int, n: int) -> None:
         super().__init__()
         self.W = nn.Linear(m, 4 * n)
@@ -90,4 +85,4 @@ _VARIANTS = {
     **dict(zip(["base", "base-seed-1235", "base-seed-1236"], seeded(BASE, SEEDS), strict=True)),
 }
 RECORDED = STEPS | SYSTEMS | {k: System(v, group="ablations") for k, v in _VARIANTS.items()}
-RECORDED |= {k.lower(): System(v, load_joined, group="ablations") for k, v in long_models().items()}
+RECORDED |= {k.lower(): System(v, joined, group="ablations") for k, v in long_models().items()}

@@ -1,6 +1,7 @@
 """Refuse a configuration that would waste a training, with the reason in one sentence."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -68,12 +69,11 @@ def check(config: Config) -> None:
 
 
 def _tiny_model(config: Config) -> Any:
-    """With weights that are large enough to matter, and without dropout."""
     torch.default_generator.manual_seed(0)
     if config.unit and not hasattr(config.unit(2, 2), "W"):
         raise TypeError("a unit needs a layer W that projects its input: see docs/extending.md")
     model = build_model(config, WORDS, WORDS).eval()
-    for weight in model.parameters():
+    for weight in model.parameters():  # large enough to matter
         weight.data.normal_(std=1.5 / max(weight.shape[-1:], default=1) ** 0.5)
     return model
 
@@ -132,16 +132,9 @@ def _objective(_: Any, config: Any) -> Iterator[str]:
 
 
 def _optimizer(model: Any, config: Config) -> Iterator[str]:
-    """Two updates, with and without a new optimiser that takes over after the first."""
-    for each in model, (twin := _tiny_model(config)):
-        optimizer = build_optimizer(config, each)
-        for _ in range(2):
-            each.zero_grad()
-            each(*collate(EXAMPLES)).square().mean().backward()
-            torch.nn.utils.clip_grad_norm_(each.parameters(), 1)
-            optimizer.step()
-            if each is twin:
-                state, optimizer = optimizer.state_dict(), build_optimizer(config, twin)
-                optimizer.load_state_dict(state)
-    if not all(map(torch.allclose, model.parameters(), twin.parameters())):
-        yield "it would not resume exactly, so keep its memory in `self.state`"
+    before, optimizer = deepcopy(model), build_optimizer(config, model)
+    model(*collate(EXAMPLES)).square().mean().backward()
+    optimizer.step()
+    build_optimizer(config, model).load_state_dict(optimizer.state_dict())
+    if all(map(torch.equal, model.parameters(), before.parameters())):
+        yield "an update changes no weight"

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -44,20 +44,17 @@ def reading(path: Path, advice: str = "Restore it, or train with retrain=True.")
 def write(path: Path, data: bytes) -> None:
     """Replace `path` atomically, even while other processes do."""
     partial = path.with_name(f"{uuid4().hex}.tmp")
-    with writing(path):
-        try:
-            with partial.open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+    with writing(path), ExitStack() as afterwards:
+        afterwards.callback(partial.unlink, missing_ok=True)
+        with partial.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
-    text = json.dumps({"format": FORMAT, **content}, ensure_ascii=False, indent=1)
-    write(path, f"{text}\n".encode())
+    write(path, json.dumps({"format": FORMAT, **content}, ensure_ascii=False, indent=1).encode())
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -47,10 +47,10 @@ def new_trainer(config: Config, corpus: Corpus) -> Trainer:
     return Trainer(config, new_translator(config, corpus), corpus)
 
 
-def fit(trainer: Trainer, folder: Path, key: str) -> int:
+def fit(trainer: Trainer, saves: checkpoints.Checkpoints, key: str) -> int:
     """Train to the end, and leave the model at its best. Gives the update that it resumed from."""
-    start, saved_at = checkpoints.resume(trainer, folder, key), time.monotonic()
-    least = checkpoints.DRIVE_SECONDS * checkpoints.on_drive(folder)
+    start, saved_at = saves.resume(trainer, key), time.monotonic()
+    least = checkpoints.DRIVE_SECONDS * saves.on_drive
     with progress_bar("Training", trainer.total_updates, start) as bar, _held_interrupts() as asked:
         while not trainer.finished:
             if (point := trainer.step()) and point.greedy_bleu is not None:
@@ -58,7 +58,7 @@ def fit(trainer: Trainer, folder: Path, key: str) -> int:
             bar.update()
             is_due = time.monotonic() - saved_at >= max(trainer.config.checkpoint_seconds, least)
             if (stop := asked.is_set()) or is_due or trainer.finished:
-                checkpoints.save(trainer, folder, key)
+                saves.save(trainer, key)
                 saved_at = time.monotonic()
             if stop:
                 saved = f"saved at update {trainer.progress.updates:,} of {trainer.total_updates:,}"
@@ -126,11 +126,8 @@ def enough_memory(config: Config) -> Iterator[None]:
 def _held_interrupts() -> Iterator[threading.Event]:
     """A first Ctrl-C only sets the event, so that no update is left half made. A second acts."""
     asked, usual = threading.Event(), signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(usual):
+    with ExitStack() as afterwards:
+        if threading.current_thread() is threading.main_thread() and callable(usual):
+            afterwards.callback(signal.signal, signal.SIGINT, usual)
+            signal.signal(signal.SIGINT, lambda *a: usual(*a) if asked.is_set() else asked.set())
         yield asked
-        return
-    signal.signal(signal.SIGINT, lambda *why: usual(*why) if asked.is_set() else asked.set())
-    try:
-        yield asked
-    finally:
-        signal.signal(signal.SIGINT, usual)

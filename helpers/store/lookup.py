@@ -9,7 +9,8 @@ from helpers.config import Config, with_settings
 from helpers.data.corpus import Corpus
 from helpers.data.multi30k import load_multi30k
 from helpers.errors import UserError
-from helpers.store import checkpoints, checks, disk, fitting, identity
+from helpers.store import checks, disk, fitting, identity
+from helpers.store.checkpoints import Checkpoints
 from helpers.store.paths import RUNS
 from helpers.store.record import RECORD, key_of, read_record, read_translator
 from helpers.store.runs import SPELLINGS, Run, as_one, changed_since, code_of, stored
@@ -33,9 +34,9 @@ def run(
         usable = use_recorded and any(r.has_weights for r in Wanted(each, corpus).recorded())
         members.append(run(each, corpus, runs=runs, retrain=retrain, use_recorded=usable))
     if retrain:
-        checkpoints.discard(list(wanted.folder().glob("spare-*.pt")))
+        (saved := Checkpoints(wanted.folder())).discard(saved.files("spare"))
     elif found := wanted.known(use_recorded):
-        if not members or found.is_made_of(members):
+        if not members or found.record.is_of(as_one(members)):
             return found.with_warnings()
     elif all(changes := [each.changes for each in (*wanted.yours(), *wanted.recorded())] or [[]]):
         print(f"Changed since this run was stored: {', '.join(min(changes, key=len))}.")
@@ -76,11 +77,11 @@ class Wanted(NamedTuple):
         for folder in sorted((path.parent for path in paths), key=lambda path: -len(path.name)):
             try:
                 found = Run(folder, read_record(folder))
-                if found.has_weights and not checkpoints.checkpoints(folder):
+                if found.has_weights and not Checkpoints(folder).files():
                     read_translator(folder, found.record)
                     yield found
             except disk.DamagedError:  # a run may have reached Drive only in part
-                if not (checkpoints.on_drive(folder) or any(folder.glob("*.pt"))):
+                if not (Checkpoints(folder).on_drive or Checkpoints(folder).files("*")):
                     raise
 
     def _gives_its_loss(self, old: Run) -> bool:
@@ -91,13 +92,13 @@ class Wanted(NamedTuple):
     def folder(self) -> Path:
         """Each version of the code has its own, so only a checkpoint's maker resumes it."""
         plain = Path(self.runs, key_of(self.config, self.corpus.digest))
-        if checkpoints.checkpoints(plain) and not changed_since(None, self.config):
+        if Checkpoints(plain).files() and not changed_since(None, self.config):
             return plain  # begun in format 1 or 2
         return Path(f"{plain}-{identity.digest(map(str, code_of(self.config).items()))[:6]}")
 
     def train(self, parents: Sequence[Run] = ()) -> Run:
-        config, folder = identity.with_parts(self.config), self.folder()
-        if not (config.parent or checkpoints.checkpoints(folder)):
+        config, saves = identity.with_parts(self.config), Checkpoints(folder := self.folder())
+        if not (config.parent or saves.files()):
             checks.refuse_idle_settings(config)
         checks.check(config)
         print(f"Training {name_of(identity.labelled(config))}.")
@@ -105,11 +106,9 @@ class Wanted(NamedTuple):
             trainer = fitting.new_trainer(config, self.corpus)
             earlier = [self._start_from(parents, trainer.translator)] if config.parent else []
             if left_out := len(self.corpus.train) - len(trainer.examples):
-                print(
-                    f"Leaving out {left_out:,} training pairs of over {config.max_length} tokens."
-                )
+                print(f"Leaving out {left_out:,} pairs of over {config.max_length} tokens.")
             with disk.locked(folder):
-                start = fitting.fit(trainer, folder, key_of(config, self.corpus.digest))
+                start = fitting.fit(trainer, saves, key_of(config, self.corpus.digest))
                 made = self._save(trainer.translator, _total([*earlier, trainer.progress]), folder)
         return replace(made, resumed_from=start).with_warnings()
 
@@ -136,7 +135,7 @@ class Wanted(NamedTuple):
         record = fitting.store(config, corpus, made, progress, folder, config.weight_bits)
         disk.write_json(folder / SPELLINGS, asdict(Spelling.learn(corpus)))
         disk.write_json(folder / RECORD, asdict(record := replace(record, code=code_of(config))))
-        checkpoints.retire(folder)
+        Checkpoints(folder).retire()
         return Run(folder, record, trained_now=True)
 
 

@@ -53,6 +53,9 @@ class Record:
         """Where on the curve the stored weights are from."""
         return self.progress.curve[-1] if "teachers" in (self.retired or ()) else self.progress.best
 
+    def is_of(self, translator: Translator) -> bool:
+        return sha256(pack(translator.model.half_weights())).hexdigest() == self.weights_sha256
+
 
 def key_of(config: Config, corpus_digest: str) -> str:
     """Names the settings that differ from the defaults, and the corpus."""

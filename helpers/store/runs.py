@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from hashlib import sha256
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,18 +15,8 @@ from helpers.data.corpus import Corpus
 from helpers.errors import UserError, warn
 from helpers.model import Ensemble
 from helpers.store import checkpoints, disk, fitting, identity
-from helpers.store.identity import labelled, with_parts
 from helpers.store.paths import RESULTS
-from helpers.store.record import (
-    RECORD,
-    WEIGHTS,
-    Outputs,
-    Record,
-    pack,
-    read_record,
-    read_translator,
-    vocabularies_checksum,
-)
+from helpers.store.record import RECORD, WEIGHTS, Outputs, Record, read_record, read_translator
 from helpers.store.systems import name_of
 from helpers.translator import Translator
 from helpers.typed.spelling import Spelling
@@ -42,7 +31,7 @@ def code_of(config: Config) -> dict[str, str]:
     """A digest of each of the project's definitions that a run of `config` goes through."""
     if config.members:
         return {name: mark for each in config.members for name, mark in code_of(each).items()}
-    plumbing = Config, CHOICES, UserError, Record, labelled, disk, checkpoints, fitting.progress_bar
+    plumbing = Config, CHOICES, UserError, Record, identity, disk, checkpoints, fitting.progress_bar
     machine = hardware.default_device, hardware.resolve_precision, hardware.describe
     reader = identity.Reader(unread=[*plumbing, *machine])
     recurrent = not (config.model or config.architecture == "transformer")
@@ -50,8 +39,9 @@ def code_of(config: Config) -> dict[str, str]:
     for setting in CHOICES if recurrent else ("architecture", "optimizer", "schedule"):
         if part := CHOICES[setting].get(value := getattr(config, setting)):
             marks[f"{setting}={value}"] = identity.digest(reader.describe(part, {}))
-    own = map(identity.given.get, labelled(config).own_parts.values())
-    list(reader.describe([fitting.new_trainer, fitting.fit, fitting.store, *own], {}))
+    own = map(identity.given.get, identity.labelled(config).own_parts.values())
+    for start in [fitting.new_trainer, fitting.fit, fitting.store], *own:
+        list(reader.whole(start))  # a part of yours is in the key, but what it uses of ours is not
     return dict(sorted((marks | reader.marks).items()))
 
 
@@ -115,7 +105,7 @@ class Run:
         if not self.has_weights:
             return self._from_members()
         saved, source, target = read_translator(self.folder, self.record)
-        config = with_parts(with_settings(self.record.config, NO_TRAINING))
+        config = identity.with_parts(with_settings(self.record.config, NO_TRAINING))
         with torch.random.fork_rng(devices=[]):
             model = build_model(config, len(source), len(target))
         translator = Translator(model.to(hardware.default_device()).eval(), source, target)
@@ -131,14 +121,10 @@ class Run:
         """A recorded ensemble has no weights of its own, so that none are stored twice."""
         beside = {run.record.config: run for run in stored(self.folder.parent) if run.has_weights}
         members = [beside[each] for each in self.record.config.members if each in beside]
-        if members and self.is_made_of(members):
-            return as_one(members)
+        if members and self.record.is_of(translator := as_one(members)):
+            return translator
         cause = f"{self.folder} is stored without weights, or without its members'"
         raise UserError(f"{cause}. Train it again with retrain=True, and use the new run.")
-
-    def is_made_of(self, members: Sequence["Run"]) -> bool:
-        packed = pack(as_one(members).model.half_weights())
-        return sha256(packed).hexdigest() == self.record.weights_sha256
 
     @cached_property
     def typist(self) -> Typist:
@@ -159,10 +145,9 @@ class Run:
 
 
 def as_one(members: Sequence[Run]) -> Translator:
-    translators = [member.translator for member in members]
-    if len({vocabularies_checksum(member.folder) for member in members}) > 1:
+    if len({str(disk.read_json(each.folder / "vocabularies.json")) for each in members}) > 1:
         raise UserError("The members' vocabularies differ. Train them again with retrain=True.")
-    return replace(translators[0], model=Ensemble(*(each.model for each in translators)))
+    return replace(members[0].translator, model=Ensemble(*(m.translator.model for m in members)))
 
 
 def measured(kind: str, corpus_digest: str, root: Path = RESULTS) -> Path:
@@ -185,9 +170,7 @@ def load(model: str | Path, *parts: Any) -> Run:
     """A recorded run by its name, or any finished run by its folder, with its own `parts`."""
     names = {path.parent.name: path.parent for path in sorted(RESULTS.glob(f"*/{RECORD}"))}
     if not ((folder := names.get(str(model), Path(model))) / RECORD).exists():
-        raise UserError(
-            f"Unknown model {str(model)!r}: give a run's folder, or {', '.join(names)}."
-        )
+        raise UserError(f"Unknown model '{model}': give a run's folder, or {', '.join(names)}.")
     record = read_record(folder)
     now = {label.rpartition("@")[0]: label for label in map(identity.label, parts)}
     if record.code is None:  # format 2 may have labelled the same class otherwise

@@ -28,9 +28,8 @@ PAPER = Config(**sizes(160, 256, 128), patience=5)
 _SHUFFLED = Config(sort_pool=100, reshuffle=True, reduction="mean")
 _GRU = replace(_SHUFFLED, **sizes(256, 512, 256), init="torch", gates="torch", first_state="both")
 _ADAM = replace(_GRU, optimizer="adam", learning_rate=0.001, schedule="plateau", batch_size=128)
-COMMON = replace(
-    _ADAM, dropout=0.5, teacher_forcing=0.5, epochs=20, patience=5, validations_per_epoch=1
-)
+_STOPPED = replace(_ADAM, epochs=20, patience=5, validations_per_epoch=1)
+COMMON = replace(_STOPPED, dropout=0.5, teacher_forcing=0.5)
 
 # The paper's equations under a modern recipe, and the models that it is compared with.
 _MODERN = replace(_SHUFFLED, **sizes(256, 256, 256), init="modern", tie_weights=True, dropout=0.3)
@@ -39,27 +38,21 @@ RNNENCDEC = replace(RNNSEARCH, architecture="rnnencdec")
 _NARROW = replace(RNNSEARCH, **sizes(128, 256, 128))
 RNNSEARCH_AUTHORS = replace(_NARROW, wiring="authors", dropout=0.25, learning_rate=0.003, epochs=20)
 RNNSEARCH_SUBWORDS = replace(RNNSEARCH, subwords=5000, max_length=100)
-TRANSFORMER = replace(
-    RNNSEARCH_SUBWORDS, architecture="transformer", hidden_dim=512, warmup_updates=500, epochs=28
-)
+_ATTENDING = replace(RNNSEARCH_SUBWORDS, architecture="transformer", warmup_updates=500)
+TRANSFORMER = replace(_ATTENDING, hidden_dim=512, epochs=28)
 SPANISH = replace(TRANSFORMER, batch_size=192, dropout=0.1, epochs=12)
 
 # A consistency loss regularises in place of some of the dropout.
-_CONSISTENT: dict[str, Any] = {"dropout": 0.2, "consistency": 1.5}
-RNNSEARCH_CONSISTENT = replace(RNNSEARCH_SUBWORDS, **_CONSISTENT)
-COMPACT = replace(
-    TRANSFORMER, **_CONSISTENT, embedding_dim=160, hidden_dim=384, learning_rate=0.003, epochs=40
-)
+RNNSEARCH_CONSISTENT = replace(RNNSEARCH_SUBWORDS, dropout=0.2, consistency=1.5)
+_SMALL = replace(_ATTENDING, embedding_dim=160, hidden_dim=384, learning_rate=0.003, epochs=40)
+COMPACT = replace(_SMALL, dropout=0.2, consistency=1.5)
 BEST = Config(members=(RNNSEARCH_CONSISTENT, TRANSFORMER, COMPACT))
 
 # The base of the ablations has few and large updates, since a GPU takes as long over small ones.
 _BRIEF = replace(_NARROW, max_updates=1000, epochs=100, validations_per_epoch=1)
 BASE = replace(_BRIEF, **adamw(0.008, 100, decay=0.1), batch_size=160, dropout=0.2)
-
-# For the generated corpus of the demo.
-DEMO = replace(
-    RNNSEARCH, **sizes(48, 48, 48), **adamw(0.01, 50), dropout=0.1, batch_size=32, epochs=4
-)
+_TOY = replace(RNNSEARCH, **sizes(48, 48, 48), batch_size=32, epochs=4)
+DEMO = replace(_TOY, **adamw(0.01, 50), dropout=0.1)  # for the generated corpus
 
 
 class System(NamedTuple):
@@ -102,6 +95,5 @@ def name_of(config: Config) -> str:
     name, system = nearest(config)
     if "members" in (changes := config.changes(system)):
         return f"an ensemble of {len(config.members)}"
-    if config.parent:
-        return f"{name}, extended"
-    return f"{name} with {describe(changes, most=3)}" if changes else name
+    how = ", extended" if config.parent else f" with {describe(changes, most=3)}" * bool(changes)
+    return name + how

@@ -1,1 +1,0 @@
-"""Questions put to finished runs: ablations, alignment, errors, length, search and time."""

@@ -1,4 +1,4 @@
-"""Is attention alignment? Its agreement on validation with BERT's links, which are model-labelled."""
+"""Is attention alignment? Its agreement on validation with BERT's model-labelled links."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path

@@ -1,1 +1,0 @@
-"""Translating text as people type it."""

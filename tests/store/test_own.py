@@ -174,15 +174,6 @@ class Forgetful(helpers.DeepOutput):
         return super().forward(s.cumsum(0), e, c)
 
 
-class Counting(torch.optim.SGD):
-    steps = 0
-
-    def step(self):
-        self.steps += 1
-        for _ in range(self.steps):
-            super().step()
-
-
 class Misspelt(helpers.Attention):
     def forward(self, state):
         return state.hidden
@@ -203,7 +194,7 @@ class Misspelt(helpers.Attention):
         ({"loss": lambda x, gold: plain_loss(x, gold) / gold.numel()}, "not a mean"),
         ({"schedule": lambda done: 0.5 - done}, "at 0.75 it gives -0.25"),
         ({"optimizer": lambda parameters: None}, "TypeError"),
-        ({"optimizer": Counting}, "would not resume exactly"),
+        ({"optimizer": lambda weights, lr: torch.optim.SGD(weights, 0)}, "changes no weight"),
     ],
 )
 def test_a_faulty_part_is_refused_before_training(change, message, quick, corpus, tmp_path):
