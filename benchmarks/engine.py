@@ -1,12 +1,15 @@
-"""`transformer`'s weights in CTranslate2, the engine that a user would otherwise pick."""
+"""Time translation beside CTranslate2, on the same weights: python -m benchmarks.engine."""
 
+import json
+import statistics
 import tempfile
+import time
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 
-from helpers import Translator
+from helpers import Translator, hardware, load, load_multi30k
 from helpers.text import SOS, SPECIALS
 from helpers.transformer import sinusoids
 
@@ -71,3 +74,42 @@ class Engine:
         )
         index = {token: i for i, token in enumerate(self.tokens)}
         return [self.pieces.decode(index[token] for token in each.hypotheses[0]) for each in found]
+
+
+def compare(ours: Translator, lines: Sequence[str], beam: int, rounds: int) -> dict[str, Any]:
+    """The two take turns, timed by the CPU, so that a busy machine slows both alike."""
+    sides: dict[str, Any] = {"ours": ours, "CTranslate2": Engine(ours)}
+    seconds: dict[str, list[float]] = {name: [] for name in sides}
+    written = {}
+    for side in sides.values():
+        side.translate(lines[:100], beam)  # to warm up
+    for _ in range(rounds):
+        for name, side in sides.items():
+            started = time.process_time()
+            written[name] = side.translate(lines, beam)
+            seconds[name].append(time.process_time() - started)
+    ratios = [own / its for own, its in zip(*seconds.values(), strict=True)]
+    return {
+        "sentences_per_second": {
+            name: len(lines) / statistics.median(turns) for name, turns in seconds.items()
+        },
+        "times_its_time": statistics.median(ratios),
+        "times_its_time_by_round": ratios,
+        "same_output": statistics.mean(map(str.__eq__, *written.values())),
+    }
+
+
+def main() -> None:
+    torch.set_num_threads(1)
+    ours = load("transformer").translator
+    lines = [pair.source for pair in load_multi30k().validation]
+    figures = {
+        "hardware": hardware.describe(torch.device("cpu"), "fp32"),
+        "torch": torch.__version__,
+        **{f"beam {beam}": compare(ours, lines, beam, rounds=3) for beam in (1, 5)},
+    }
+    print(json.dumps(figures, indent=1))
+
+
+if __name__ == "__main__":
+    main()
