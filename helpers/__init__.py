@@ -20,8 +20,7 @@ _PUBLIC = {
     "data.tatoeba": "load_tatoeba",
     "data.importing": "load_corpus",
     "store.systems": "BASE BEST COMMON COMPACT PAPER RNNENCDEC RNNSEARCH RNNSEARCH_AUTHORS "
-    "RNNSEARCH_SUBWORDS SPANISH TRANSFORMER",
-    "store.ablations": "ADADELTA AUTHORS with_budget",
+    "RNNSEARCH_SUBWORDS SPANISH TRANSFORMER ADADELTA AUTHORS with_budget",
     "store.runs": "Run load",
     "store.fitting": "new_translator",
     "store.lookup": "extend run",
@@ -29,7 +28,7 @@ _PUBLIC = {
     "studies.study": "Study run_all seconds_per_update",
     "report": "plots",
     "report.show": "show_comparison show_figure show_table show_translations",
-    "report.heatmaps": "plot_alignments plot_attention plot_layers",
+    "report.plots": "plot_alignments plot_attention plot_layers",
     "report.colab": "prepare",
     "commands.submission": "hand_in",
 }

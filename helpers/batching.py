@@ -12,7 +12,6 @@ Example = tuple[list[int], list[int]]  # source and target ids, each between <so
 
 
 def pad(sentences: Sequence[list[int]], device: torch.device | str = "cpu") -> Tensor:
-    """Ids as [time, batch], padded at the end."""
     longest = max(map(len, sentences))
     rows = [ids + [PAD] * (longest - len(ids)) for ids in sentences]
     ids = torch.tensor(rows, device="cpu").T.contiguous()

@@ -14,7 +14,6 @@ from helpers.transformer import Transformer
 
 
 def build_model(config: Config, source_vocabulary: int, target_vocabulary: int) -> Model:
-    """A new model on the CPU, for vocabularies of the given sizes."""
     sizes = source_vocabulary, target_vocabulary
     if config.members:
         return Ensemble(*(build_model(member, *sizes) for member in config.members))

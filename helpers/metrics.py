@@ -17,10 +17,8 @@ References = Sequence[str | Sequence[str]]  # for each translation, its one refe
 
 
 class Score(NamedTuple):
-    """A score with its 95% bootstrap interval."""
-
     value: float
-    low: float
+    low: float  # and `high`: its 95% interval
     high: float
 
     def __str__(self) -> str:

@@ -79,12 +79,10 @@ class Vocabulary:
             counts.update(token.lower() for token in tokens)
             inside.update(tokens[1:])
         usual = {spelling.lower(): spelling for spelling, _ in reversed(inside.most_common())}
-        kept = [word for word, count in counts.items() if count >= min_freq]
-        kept.sort(key=lambda word: (-counts[word], word))
+        kept = sorted((w for w in counts if counts[w] >= min_freq), key=lambda w: (-counts[w], w))
         return cls([*SPECIALS, *(usual.get(word, word) for word in kept)], language)
 
     def tokenize(self, text: str) -> list[str]:
-        """The tokens of `text`, between <sos> and <eos>."""
         return [SPECIALS[SOS], *tokenize(text, self.language), SPECIALS[EOS]]
 
     def encode(self, text: str) -> list[int]:
@@ -138,13 +136,11 @@ class Subwords:
         as_typed = {"character_coverage": 1.0, "normalization_rule_name": "identity"}
         merging = {"model_type": "bpe", "vocab_size": size, "hard_vocab_limit": False}
         options = ids | names | as_typed | merging | {"num_threads": 1, "minloglevel": 2}
-        SentencePieceTrainer.train(
-            sentence_iterator=iter(texts), model_writer=(model := io.BytesIO()), **options
-        )
+        model = io.BytesIO()
+        SentencePieceTrainer.train(sentence_iterator=iter(texts), model_writer=model, **options)
         return cls(model.getvalue())
 
     def tokenize(self, text: str) -> list[str]:
-        """The pieces of `text`, between <sos> and <eos>. A word starts with ▁."""
         return [SPECIALS[SOS], *self._pieces.encode(normalise(text), out_type=str), SPECIALS[EOS]]
 
     def encode(self, text: str) -> list[int]:

@@ -66,13 +66,11 @@ def partly_forced(model: Model, source: Tensor, target: Tensor, forcing: float) 
 
 @dataclass(frozen=True)
 class Point:
-    """A point of the curves. Both losses are `Translator.loss`, so they can be compared."""
-
     update: int
     epoch: float
     seconds: float
     learning_rate: float
-    train_loss: float
+    train_loss: float  # `Translator.loss`, as the next is, so they can be compared
     valid_loss: float
     greedy_bleu: float | None  # on validation, at some of the points
 

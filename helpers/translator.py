@@ -84,7 +84,6 @@ class Translator:
         return [self.target.decode(ids) for ids in self.search(lines, beam, **options)]
 
     def unknown_words(self, line: str) -> list[str]:
-        """The words of a source line that the model reads as <unk>."""
         return self.source.unknown(normalise(line))
 
 
@@ -99,8 +98,6 @@ def clean(lines: Sequence[str], first: int = 1) -> list[str]:
 
 
 class Alignment(NamedTuple):
-    """Attention with its labels, in the starter's order."""
-
     target_tokens: list[str]  # the rows, which attend
     source_tokens: list[str]  # the columns: as typed, also where the model reads <unk>
     attention: np.ndarray  # [target, source]
@@ -108,20 +105,13 @@ class Alignment(NamedTuple):
 
 def translate_sentence(sentence: str, translator: Translator, beam: int = 5) -> Alignment:
     """The translation's tokens up to <eos>, the source's, and the attention behind each."""
-    return attend(sentence, translator, beam)["alignment"]
-
-
-def attend(sentence: str, translator: Translator, beam: int) -> dict[str, Alignment]:
-    """Translate one sentence, and keep every kind of attention that the model has."""
-    [ids] = translator.search([sentence], beam)
-    if not ids:
-        raise UserError("The sentence is blank, so there is nothing to translate.")
-    return align(sentence, ids, translator)
+    return align(sentence, translator.search([sentence], beam)[0], translator)["alignment"]
 
 
 def align(sentence: str, ids: list[int], translator: Translator) -> dict[str, Alignment]:
     """The model's attention, by kind, as it writes `ids` for `sentence`."""
-    sentence = normalise(sentence)
+    if not (sentence := normalise(sentence)):
+        raise UserError("The sentence is blank, so there is nothing to translate.")
     source, written = translator.source.tokenize(sentence), translator.target.lookup_tokens(ids)
     read = [SPECIALS[SOS], *written[:-1]]
     axes = {"encoder": (source, source), "decoder": (read, read)}

@@ -15,7 +15,7 @@ from helpers.loss import cross_entropy
 from helpers.parts import TorchUnit
 from helpers.rnnsearch import Attention, DeepOutput, GatedUnit
 from helpers.store import checks
-from helpers.store.ablations import LSTM
+from helpers.store.systems import LSTM
 from helpers.training import partly_forced
 
 WIRINGS, SCORES = ("printed", *CHOICES["wiring"]), CHOICES["attention"]

@@ -17,26 +17,21 @@ MODULES = {"submit": "submission", "measure": "record"}  # where it is not the c
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m helpers")
     command = parser.add_subparsers(required=True, dest="command").add_parser
-
     notebook = command("notebook", help="execute the notebook").add_argument
     notebook("--demo", action="store_true", help="use a generated toy corpus")
     notebook("--output", type=Path, metavar="FILE", help="where to save it")
-
     translate = command("translate", help="translate text, one sentence a line").add_argument
     translate("file", nargs="?", default="-", help="UTF-8 (default: standard input)")
     translate("--model", default="best", metavar="NAME_OR_FOLDER")
     translate("--beam", type=int, default=5, metavar="K", help="1 is greedy")
     translate("--n-best", type=int, metavar="K", help="alternatives, with scores")
     translate("--verbatim", action="store_true", help="mend and split nothing")
-
     score = command("score", help="BLEU and chrF of translations, with intervals").add_argument
     score("hypotheses", type=Path, metavar="HYPOTHESES")
     score("references", type=Path, nargs="+", metavar="REFERENCES")
     score("--language", default="en", metavar="CODE", help="for course BLEU's tokens")
-
     submit = command("submit", help="build the zip to hand in").add_argument
     submit("--runs", type=Path, metavar="FOLDER", help="add your finished runs")
-
     train = command("train", help="train, resume or load one run").add_argument
     train("name", help="the system or ablation to start from, such as rnnsearch or base")
     train("--set", action="append", default=[], metavar="KEY=VALUE")
@@ -47,11 +42,9 @@ def _parser() -> argparse.ArgumentParser:
     train("--retrain", action="store_true", help="train even if the run is known")
     train("--extend", type=int, default=0, metavar="EPOCHS", help="then train more")
     train("--json", action="store_true", help="print the summary as JSON")
-
     record = command("record", help="train systems and ablations, one per core").add_argument
     record("names", nargs="*", metavar="NAME", help="default: all")
     record("--results", type=Path, default=RESULTS, metavar="FOLDER")
-
     measure = command("measure", help="record what needs no training").add_argument
     for flag in train, record, measure:
         flag("--runs", type=Path, default=RUNS, metavar="FOLDER")

@@ -80,7 +80,6 @@ def _run(notebook: nbformat.NotebookNode, folder: Path) -> dict[str, bytes]:
 
 
 def _make_demo(notebook: nbformat.NotebookNode) -> None:
-    """Swap the cell tagged "settings", and leave out those tagged "recorded"."""
     cells = [nbformat.v4.new_markdown_cell(DEMO_BANNER)]
     for cell in notebook.cells:
         tags = cell.metadata.get("tags", [])

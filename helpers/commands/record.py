@@ -15,11 +15,10 @@ from helpers.commands.train import named
 from helpers.data.corpus import Corpus
 from helpers.metrics import by_source, sacre_bleu
 from helpers.store import disk, fitting, identity
-from helpers.store.ablations import RECORDED
 from helpers.store.lookup import Wanted, run
 from helpers.store.record import RECORD
 from helpers.store.runs import Run, as_one, changed_since, measured, stored
-from helpers.store.systems import SYSTEMS, System
+from helpers.store.systems import RECORDED, SYSTEMS, System
 from helpers.studies.agreement import links
 from helpers.typed.spelling import Spelling
 

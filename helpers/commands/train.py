@@ -8,9 +8,8 @@ from contextlib import redirect_stdout
 from helpers.config import with_settings
 from helpers.data.importing import load_corpus
 from helpers.errors import UserError
-from helpers.store.ablations import RECORDED
 from helpers.store.lookup import extend, run
-from helpers.store.systems import System
+from helpers.store.systems import RECORDED, System
 
 PROGRESS = "hardware", "updates", "target_tokens", "train_seconds"
 

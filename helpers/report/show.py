@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from helpers.errors import UserError
 from helpers.metrics import Score
-from helpers.report.heatmaps import plot_alignments
+from helpers.report.plots import plot_alignments
 from helpers.store import disk
 from helpers.store.paths import RUNS
 from helpers.store.runs import Run
@@ -52,7 +52,6 @@ def show_table(table: pd.DataFrame, *columns: str) -> None:
 
 
 def show_comparison(table: pd.DataFrame) -> None:
-    """A `Study`'s table, cut to the scores and the verdicts."""
     wanted = ["variant", "by seed", "course BLEU", "recorded", "change", "verdict", "detectable"]
     show_table(table, *(column for column in wanted if column in table))
 

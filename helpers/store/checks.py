@@ -15,10 +15,10 @@ from helpers.errors import UserError
 from helpers.store.identity import labelled
 from helpers.store.systems import describe, nearest
 from helpers.text import PAD
+from helpers.training import cross_entropy
 
 MAX_PARAMETERS = 500_000_000  # with gradients and Adam's state that is 8 GB, half of a T4
-WORDS = 12
-EXAMPLES = [([2, 4, 5, 6, 7, 8, 3], [2, 9, 8, 7, 6, 3]), ([2, 10, 11, 3], [2, 4, 5, 3])]
+WORDS, EXAMPLES = 12, [([2, 4, 5, 6, 7, 8, 3], [2, 9, 8, 7, 6, 3]), ([2, 10, 11, 3], [2, 4, 5, 3])]
 RECURRENT = "init gates maxout readout wiring bidirectional first_state attention"
 # A part of your own takes the place of these settings.
 REPLACED = {"unit": "gates", "encoder": "bidirectional", "output": "maxout"}
@@ -52,58 +52,33 @@ def refuse_idle_settings(config: Config, base: Config | None = None) -> None:
 
 
 def check(config: Config) -> None:
-    """Bound the model's size, and try your own parts on a tiny batch."""
     shipped: dict[str, Any] = {name: getattr(Config, name) for name in config.own_parts}
     with torch.device("meta"):  # shapes without memory
         model = build_model(replace(config, tie_weights=False, **shipped), 8000, 8000)
     if (count := sum(weight.numel() for weight in model.parameters())) > MAX_PARAMETERS:
         raise UserError(f"Lower the sizes: {count:,} parameters are more than {MAX_PARAMETERS:,}.")
-    for test in (_shapes, _model, _objective, _optimizer) if config.own_parts else ():
-        try:
-            with torch.random.fork_rng(devices=[]):
-                fault = next(test(_tiny_model(config), config), None)
-        except Exception as error:  # your code can fail in any way
-            fault = f"{type(error).__name__}: {' '.join(str(error).split()).rstrip('.')}"
-        if fault:
-            raise UserError(f"{describe(labelled(config).own_parts)} fails its check: {fault}.")
+    try:
+        with torch.random.fork_rng(devices=[]):
+            fault = config.own_parts and next(faults(config), None)
+    except Exception as error:  # your code can fail in any way
+        fault = f"{type(error).__name__}: {' '.join(str(error).split()).rstrip('.')}"
+    if fault:
+        raise UserError(f"{describe(labelled(config).own_parts)} fails its check: {fault}.")
 
 
-def _tiny_model(config: Config) -> Any:
+def faults(config: Any) -> Iterator[str]:
     torch.default_generator.manual_seed(0)
     if config.unit and not hasattr(config.unit(2, 2), "W"):
-        raise TypeError("a unit needs a layer W that projects its input: see docs/extending.md")
-    model = build_model(config, WORDS, WORDS).eval()
+        yield "a unit needs a layer W that projects its input: see docs/extending.md"
+    model: Any = build_model(config, WORDS, WORDS).eval()
     for weight in model.parameters():  # large enough to matter
         weight.data.normal_(std=1.5 / max(weight.shape[-1:], default=1) ** 0.5)
-    return model
-
-
-def _shapes(model: Any, config: Config) -> Iterator[str]:
     source, target = collate(EXAMPLES)
-    (S, B), T = source.shape, len(target) - 1
+    _check_shapes(deepcopy(model), source, target, config)
 
-    def expect(what: str, wanted: list[list[int]], *call: Any) -> None:
-        tensors = call[-1] if isinstance(call[-1], tuple) else [call[-1]]
-        if (shapes := [list(getattr(x, "shape", ())) for x in tensors]) != wanted:
-            got, due = (" and ".join(map(str, each)) for each in (shapes, wanted))
-            raise ValueError(f"for {B} sources of {S} tokens, {what} should give {due}, not {got}")
-
-    if not config.model and config.architecture != "transformer":
-        encoder, decoder, width = model.encoder, model.decoder, model.encoder.width
-        encoder.register_forward_hook(partial(expect, "the encoder", [[B, S, width]]))
-        decoder.attention.register_forward_hook(partial(expect, "attention", [[B, width], [B, S]]))
-        if not hasattr(decoder.unit, "start"):
-            what = "a unit without a `start` for a state of several tensors"
-            decoder.unit.register_forward_hook(partial(expect, what, [[B, config.hidden_dim]]))
-    expect("the model", [[T, B, WORDS]], logits := model(source, target))
-    expect("the alignment", [[B, T, S]], model.attention_maps(source, target)["alignment"])
-    if not logits.isfinite().all():
-        yield "its logits are not finite"
-
-
-def _model(model: Any, _: Config) -> Iterator[str]:
-    source, target = collate(EXAMPLES)
     together, alone = model(source, target), model(*collate(EXAMPLES[1:]))
+    if not together.isfinite().all():
+        yield "its logits are not finite"
     if not close(together[: len(alone), 1:], alone):
         yield "a sentence gets other logits in a padded batch than alone, so mask the padding"
     if not close(together[:2], model(source, torch.cat([target[:2], target[2:].flip(1)]))[:2]):
@@ -115,26 +90,38 @@ def _model(model: Any, _: Config) -> Iterator[str]:
         if not close(log_p, logits[rows].log_softmax(-1)):
             yield "step by step differs from all at once, so keep its memory in the state"
 
-
-def _objective(_: Any, config: Any) -> Iterator[str]:
     for share in (0, 0.25, 0.5, 0.75, 1) if callable(config.schedule) else ():
         if not 0 <= (factor := float(config.schedule(share))) < torch.inf:
             yield f"at {share} it gives {factor:g}, and a factor on the rate must be 0 or more"
-    if config.loss:
-        gold = collate(EXAMPLES)[1][1:]
-        logits = torch.randn(*gold.shape, WORDS, requires_grad=True)
-        if (cost := config.loss(logits, gold)).dim() or not cost.isfinite():
-            yield "it should give one finite number"
-        if torch.autograd.grad(cost, logits)[0][gold == PAD].any():
-            yield "it learns from the padding, so leave out the places where gold is helpers.PAD"
-        if config.loss(logits.repeat(1, 2, 1), gold.repeat(1, 2)).abs() < 1.5 * cost.abs():
-            yield "it should be a sum over tokens, and not a mean"
-
-
-def _optimizer(model: Any, config: Config) -> Iterator[str]:
-    before, optimizer = deepcopy(model), build_optimizer(config, model)
-    model(*collate(EXAMPLES)).square().mean().backward()
-    optimizer.step()
+    loss, gold = config.loss or cross_entropy, target[1:]
+    if (cost := loss(together, gold)).dim() or not cost.isfinite():
+        yield "the loss should be one finite number"
+    if torch.autograd.grad(cost, together, retain_graph=True)[0][gold == PAD].any():
+        yield "it learns from the padding, so leave out the places where gold is helpers.PAD"
+    if loss(together.repeat(1, 2, 1), gold.repeat(1, 2)).abs() < 1.5 * cost.abs():
+        yield "the loss should be a sum over tokens, and not a mean"
+    cost.backward()
+    before = [weight.clone() for weight in model.parameters()]
+    (optimizer := build_optimizer(config, model)).step()
     build_optimizer(config, model).load_state_dict(optimizer.state_dict())
-    if all(map(torch.equal, model.parameters(), before.parameters())):
+    if all(map(torch.equal, model.parameters(), before)):
         yield "an update changes no weight"
+
+
+def _check_shapes(model: Any, source: torch.Tensor, target: torch.Tensor, config: Config) -> None:
+    def expect(what: str, wanted: list[list[int]], *call: Any) -> None:
+        tensors = call[-1] if isinstance(call[-1], tuple) else [call[-1]]
+        if (shapes := [list(getattr(x, "shape", ())) for x in tensors]) != wanted:
+            got, due = (" and ".join(map(str, each)) for each in (shapes, wanted))
+            raise ValueError(f"for {B} sources of {S} tokens, {what} should give {due}, not {got}")
+
+    (S, B), T = source.shape, len(target) - 1
+    if not config.model and config.architecture != "transformer":
+        encoder, decoder, width = model.encoder, model.decoder, model.encoder.width
+        encoder.register_forward_hook(partial(expect, "the encoder", [[B, S, width]]))
+        decoder.attention.register_forward_hook(partial(expect, "attention", [[B, width], [B, S]]))
+        if not hasattr(decoder.unit, "start"):
+            what = "a unit without a `start` for a state of several tensors"
+            decoder.unit.register_forward_hook(partial(expect, what, [[B, config.hidden_dim]]))
+    expect("the model", [[T, B, WORDS]], model(source, target))
+    expect("the alignment", [[B, T, S]], model.attention_maps(source, target)["alignment"])

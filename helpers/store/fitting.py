@@ -31,7 +31,6 @@ DECODINGS: Any = {"greedy": {"beam": 1}, "beam": {}, "beam_with_unk": {"allow_un
 
 
 def new_translator(config: Config, corpus: Corpus) -> Translator:
-    """Vocabularies from the training split, and a freshly seeded model on the best device."""
     source: Any
     if config.subwords:
         source = target = Subwords.build(chain(*corpus.train), config.subwords)

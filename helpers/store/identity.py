@@ -43,7 +43,6 @@ def labelled(config: Config) -> Config:
 
 
 def with_parts(config: Config) -> Config:
-    """The reverse of `labelled`."""
     for name in (labels := labelled(config).own_parts).values():
         if name not in given or label(given[name]) != name:
             cure = "Define it again, and pass it in: helpers.load(folder, the_class)."

@@ -124,7 +124,6 @@ class Wanted(NamedTuple):
         raise UserError(f"The parent {self.config.parent} is neither recorded nor in {self.runs}.")
 
     def combine(self, members: Sequence[Run]) -> Run:
-        """The ensemble of these runs. Its folder holds all their weights."""
         progress = replace(_total([member.record.progress for member in members]), curve=[])
         with disk.locked(folder := self.folder()):
             made = self._save(as_one(members), progress, folder)

@@ -15,7 +15,7 @@ from helpers.config import Config
 from helpers.store import disk
 from helpers.store.identity import labelled
 from helpers.text import Subwords, Vocabulary
-from helpers.training import Point, Progress
+from helpers.training import Progress
 from helpers.translator import Translator
 
 RECORD, VOCABULARIES, WEIGHTS = "run.json", "vocabularies.json", "weights.safetensors"
@@ -47,11 +47,6 @@ class Record:
     probe: float | None = None
     attended: dict[str, Any] | None = None
     retired: dict[str, Any] | None = None  # what it had of `RETIRED`
-
-    @property
-    def kept(self) -> Point:
-        """Where on the curve the stored weights are from."""
-        return self.progress.curve[-1] if "teachers" in (self.retired or ()) else self.progress.best
 
     def is_of(self, translator: Translator) -> bool:
         return sha256(pack(translator.model.half_weights())).hexdigest() == self.weights_sha256
@@ -117,7 +112,6 @@ def save_translator(folder: Path, translator: Translator, bits: int) -> str:
 
 
 def read_translator(folder: Path, record: Record) -> tuple[Weights, Any, Any]:
-    """The weights and both vocabularies, once their checksums are the record's."""
     with disk.reading(folder / WEIGHTS):
         if sha256(data := (folder / WEIGHTS).read_bytes()).hexdigest() != record.weights_sha256:
             raise ValueError

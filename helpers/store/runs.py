@@ -101,7 +101,6 @@ class Run:
 
     @cached_property
     def translator(self) -> Translator:
-        """The saved weights, in a float32 model on the best device."""
         if not self.has_weights:
             return self._from_members()
         saved, source, target = read_translator(self.folder, self.record)
@@ -128,7 +127,6 @@ class Run:
 
     @cached_property
     def typist(self) -> Typist:
-        """`translator`, for text as people type it."""
         for path in self.folder / SPELLINGS, measured("spellings", self.record.corpus_digest):
             if path.exists():
                 return Typist(self.translator, Spelling(**disk.read_json(path)))
@@ -139,7 +137,6 @@ class Run:
             raise UserError(f"This run was trained on another corpus ({self.record.corpus}).")
 
     def test_outputs(self, corpus: Corpus) -> Outputs:
-        """The test split's loss and translations: as recorded, or else computed now."""
         self.check_corpus(corpus)
         return self.record.test or fitting.outputs(self.translator, corpus.test, *fitting.DECODINGS)
 
@@ -151,12 +148,10 @@ def as_one(members: Sequence[Run]) -> Translator:
 
 
 def measured(kind: str, corpus_digest: str, root: Path = RESULTS) -> Path:
-    """The file of something that is known of a corpus, whatever the model."""
     return root / "measurements" / f"{kind}-{corpus_digest[:12]}.json"
 
 
 def stored(root: str | Path = RESULTS) -> list[Run]:
-    """The runs in a folder, or the recorded ones. One that can't be read is left out, aloud."""
     found = []
     for path in sorted(Path(root).rglob(RECORD)):
         try:

@@ -1,14 +1,19 @@
-"""The project's named systems, which `results/` records, and what to call any other run."""
+"""The named runs that `results/` records, systems and ablations, and what to call any other."""
 
+import random
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
 
 from helpers.config import Config
 from helpers.data.corpus import Corpus
 from helpers.data.multi30k import load_multi30k
 from helpers.data.tatoeba import load_tatoeba
+from helpers.text import Pair
 
 
 def sizes(m: int, n: int, l: int) -> dict[str, Any]:
@@ -16,7 +21,6 @@ def sizes(m: int, n: int, l: int) -> dict[str, Any]:
 
 
 def adamw(rate: float, warmup: int, decay: float = 0.05) -> dict[str, Any]:
-    """The rate rises for `warmup` updates, and then falls to zero."""
     optimizer = {"optimizer": "adamw", "learning_rate": rate, "weight_decay": decay}
     return optimizer | {"schedule": "linear", "warmup_updates": warmup}
 
@@ -77,8 +81,77 @@ SYSTEMS = {
 STEPS = {"rnnsearch-consistent": System(RNNSEARCH_CONSISTENT, bits=6, group="steps")}
 
 
+AUTHORS = replace(BASE, wiring="authors")
+# Appendix B.2's optimiser, with the cost and the schedule that go with it: all are the defaults.
+_OPTIMISATION = "optimizer learning_rate reduction weight_decay schedule warmup_updates"
+ADADELTA = {name: getattr(Config, name) for name in _OPTIMISATION.split()}
+GROUPS = range(1, 5)  # captions to a long sentence
+# Each caption is seen once per group size, so this keeps the starter's words.
+LONG = replace(BASE, min_freq=BASE.min_freq * len(GROUPS), batch_size=96)
+
+
+def with_budget(config: Config, updates: int) -> Config:
+    """`config` on a schedule of that many updates, whose warm-up shrinks with it."""
+    whole = config.max_updates or max(updates, 10 * config.warmup_updates)
+    warmup = config.warmup_updates * updates // whole
+    return replace(config, max_updates=updates, warmup_updates=warmup)
+
+
+def joined(corpus: Corpus | None = None) -> Corpus:
+    """Each split's pairs alone, and again joined at random in twos, threes and fours."""
+
+    def join(pairs: Sequence[Pair]) -> tuple[Pair, ...]:
+        rng, groups = random.Random(0), []
+        for size in GROUPS:
+            order = rng.sample(pairs, len(pairs))
+            groups += [order[start : start + size] for start in range(0, len(order), size)]
+        return tuple(Pair(*map(" ".join, zip(*group, strict=True))) for group in groups)
+
+    corpus = corpus or load_multi30k()
+    return Corpus(f"{corpus.name}, joined", corpus.languages, *map(join, corpus.splits.values()))
+
+
+def long_models(limits: Sequence[int] = (30, 50), base: Config = LONG) -> dict[str, Config]:
+    """Both models, trained on sentences of up to each limit, under the paper's names for them."""
+    models = ("RNNencdec", replace(base, architecture="rnnencdec")), ("RNNsearch", base)
+    return {f"{name}-{n}": replace(config, max_length=n) for n in limits for name, config in models}
+
+
+class LSTM(nn.Module):  # the notebook's example of a part of one's own
+    def __init__(self, m: int, n: int) -> None:
+        super().__init__()
+        self.W = nn.Linear(m, 4 * n)
+        self.U = nn.Linear(n, 4 * n, bias=False)
+
+    def start(self, s: Tensor) -> tuple[Tensor, Tensor]:
+        return s, torch.zeros_like(s)
+
+    def forward(self, x: Tensor, state: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
+        s, cell = state
+        keep, write, show, proposal = (x + self.U(s)).chunk(4, dim=-1)
+        cell = keep.sigmoid() * cell + write.sigmoid() * proposal.tanh()
+        return show.sigmoid() * cell.tanh(), cell
+
+
+_BARE = replace(BASE, init="paper", dropout=0, label_smoothing=0, tie_weights=False)
+_VARIANTS = {
+    "no-attention": replace(BASE, architecture="rnnencdec"),
+    "forcing-0.5": replace(BASE, teacher_forcing=0.5),
+    "hidden-128": replace(BASE, hidden_dim=128),
+    "dropout-0": replace(BASE, dropout=0),
+    "authors": AUTHORS,
+    "dot": replace(BASE, attention="dot"),
+    "scaled-dot": replace(BASE, attention="scaled-dot"),
+    "paper-recipe": replace(_BARE, **ADADELTA),
+    "paper-recipe+adamw": _BARE,
+    "lstm": replace(BASE, unit=LSTM),
+    **{"base" + f"-seed-{1234 + i}" * (i > 0): replace(BASE, seed=1234 + i) for i in range(3)},
+}
+RECORDED = STEPS | SYSTEMS | {k: System(v, group="ablations") for k, v in _VARIANTS.items()}
+RECORDED |= {k.lower(): System(v, joined, group="ablations") for k, v in long_models().items()}
+
+
 def nearest(config: Config) -> tuple[str, Config]:
-    """The system, or the base, that has the most settings in common with `config`."""
     named = {name: system.config for name, system in SYSTEMS.items()} | {"base": BASE}
     return min(named.items(), key=lambda item: len(config.changes(item[1])))
 
@@ -91,7 +164,6 @@ def describe(changes: Mapping[str, Any], most: int = 6) -> str:
 
 
 def name_of(config: Config) -> str:
-    """The nearest system, and how `config` differs from it."""
     name, system = nearest(config)
     if "members" in (changes := config.changes(system)):
         return f"an ensemble of {len(config.members)}"

@@ -24,7 +24,6 @@ def beam_widths(run: Run, corpus: Corpus, widths: Iterable[int] = (1, 2, 5, 10))
 
 
 def unknown_words(run: Run, corpus: Corpus, width: int = 5) -> pd.DataFrame:
-    """<unk> banned, allowed, and replaced by the most attended source word."""
     (sources, references), translator = by_source(corpus.validation), run.translator
     free = translator.search(sources, width, allow_unk=True)
     policies = {

@@ -6,8 +6,8 @@ import pandas as pd
 
 from helpers.data.corpus import Corpus
 from helpers.metrics import course_bleu, course_tokens
-from helpers.store.ablations import LONG, joined, long_models
 from helpers.store.runs import Run
+from helpers.store.systems import LONG, joined, long_models
 from helpers.studies.analysis import sentences
 
 __all__ = ["LONG", "joined", "long_models", "scores"]

@@ -18,12 +18,13 @@ from helpers.data.corpus import Corpus
 from helpers.errors import UserError
 from helpers.metrics import by_source, course_bleus, interval
 from helpers.store import checks, fitting, identity
-from helpers.store.ablations import SEEDS, seeded
 from helpers.store.lookup import Wanted, run
 from helpers.store.paths import RUNS
 from helpers.store.runs import Run, stored
 from helpers.store.systems import describe, name_of
 from helpers.studies import agreement, analysis, verdicts
+
+SEEDS = 3  # of a base, whose variation is the yardstick for every difference
 
 
 def run_all(
@@ -68,27 +69,28 @@ class Study:
 
     def compare(self, *variants: Config, seeds: int | Mapping[Config, int] = 1) -> pd.DataFrame:
         """A row for the base, with its three seeds, and one for each variant, with `seeds`."""
-        return self._table(self._finished(variants, seeds))
+        base, *others = self._finished(variants, seeds)
+        return pd.DataFrame([self._row(base, None), *(self._row(each, base) for each in others)])
 
     def steps(self, *variants: Config, seeds: int = 1) -> pd.DataFrame:
         """`compare` for a path that ends at the base. Each row is set against the one above."""
         base, *path = self._finished(variants, seeds)
-        rows = [self._row([*path, base][0], None, base) | {"variant": "the start"}]
+        rows = [self._row([*path, base][0], None) | {"variant": "the start"}]
         return pd.DataFrame(rows + [self._row(b, a, base) for a, b in pairwise([*path, base])])
 
     def everything(self) -> pd.DataFrame:
         """`compare` for every finished run that is comparable. `attrs` counts your other runs."""
         groups, yours = {identity.labelled(self.base): self._finished([], 1)[0]}, stored(self.runs)
-        fair, left_out = (self.base.max_updates, None, self.corpus.digest), len(yours)
+        fair = self.base.max_updates, None, self.corpus.digest
         for each in yours + ([] if self.retrain else stored()):
             config = each.record.config
             if (config.max_updates, config.parent, each.record.corpus_digest) == fair:
                 group = groups.setdefault(replace(config, seed=self.base.seed), [])
                 if not each.changes and config not in [other.record.config for other in group]:
                     group.append(each)
-        left_out -= sum(not each.is_recorded for group in groups.values() for each in group)
-        table = self._table([group for group in groups.values() if group])
-        table.attrs["left out"] = left_out
+        base, *others = shown = [group for group in groups.values() if group]
+        table = pd.DataFrame([self._row(base, None), *(self._row(each, base) for each in others)])
+        table.attrs["left out"] = len(yours) - sum(not r.is_recorded for g in shown for r in g)
         return table
 
     def alignment(self, *variants: Config) -> pd.DataFrame:
@@ -108,11 +110,10 @@ class Study:
             config = self.base if share == 1 else replace(self.base, patience=4)
             [done] = run_all([config], part := self.corpus.fraction(share), self.runs, self.retrain)
             score = interval(self._scores([done])[0])
-            rows.append((len(part.train), done.record.kept.update, score, done.origin))
+            rows.append((len(part.train), done.record.progress.best.update, score, done.origin))
         return pd.DataFrame(rows, columns=["pairs", "kept update", "course BLEU", "origin"])
 
     def false_alarms(self) -> pd.DataFrame:
-        """`verdicts.false_alarms`, with the luck of the sentences that the base's seeds show."""
         scores = self._scores(self._finished([], 1)[0])
         return verdicts.false_alarms((scores[0, 1:] - scores[1, 1:]).std() / 2**0.5)
 
@@ -124,20 +125,16 @@ class Study:
             if variant.members or count < 1:
                 raise UserError("A study compares single models, each with at least one seed.")
             checks.refuse_idle_settings(variant, self.base)
-        configs = [config for variant in counts for config in seeded(variant, counts[variant])]
+        configs = [replace(v, seed=v.seed + i) for v, count in counts.items() for i in range(count)]
         done = iter(run_all(configs, self.corpus, self.runs, self.retrain))
         return [[next(done) for _ in range(count)] for count in counts.values()]
-
-    def _table(self, groups: list[list[Run]]) -> pd.DataFrame:
-        base, *others = groups
-        return pd.DataFrame([self._row(base, None, base), *(self._row(g, base) for g in others)])
 
     def _row(self, new: list[Run], old: list[Run] | None, *yardstick: list[Run]) -> dict[str, Any]:
         scores, first = self._scores(new), new[0].record
         row: dict[str, Any] = {
             "variant": self._label(new[0], old[0].record.config if old else self.base),
             "parameters": first.parameters,
-            "kept update": min(each.record.kept.update for each in new),
+            "kept update": min(each.record.progress.best.update for each in new),
             "loss": np.mean([each.record.validation.loss for each in new]),
             "by seed": ", ".join(f"{bleu:.1f}" for bleu in scores[:, 0]),
             "course BLEU": scores[:, 0].mean(),
@@ -150,19 +147,16 @@ class Study:
             verdict = verdicts.judge(scores, self._scores(old), list(map(self._scores, yardstick)))
             updates, usual = first.progress.updates, old[0].record.progress.updates
             row["variant"] += f" ({updates:,} updates, not {usual:,})" * (updates != usual)
-            row |= {"change": verdict.change, "verdict": verdict.word}
-            row |= {"detectable": round(verdict.detectable, 1)}
+            row |= verdict._asdict()
         return row
 
     def _label(self, done: Run, against: Config) -> str:
-        """It follows from the settings, so it can't outlive them."""
         changes = done.record.config.changes(identity.labelled(against))
         own = [label for name, label in done.record.config.own_parts.items() if name in changes]
         version = " (current)" if all(map(identity.is_latest, own)) else " (earlier)"
         return (describe(changes) or "base") + version * bool(own) + done.flags
 
     def _scores(self, runs: Sequence[Run]) -> np.ndarray:
-        """A row per run: its course BLEU, and then its resamples'."""
         references, language = by_source(self.corpus.validation)[1], self.corpus.languages[1]
         texts = (each.record.validation.translations["beam"] for each in runs)
         return np.array([course_bleus(each, references, language) for each in texts])

@@ -1,7 +1,4 @@
-"""Is a difference real? It must stand out from the luck of the sentences and of the seeds.
-
-Scores come as rows of `metrics.course_bleus`, one for each seed: the score, then its resamples'.
-"""
+"""Is a difference real? Scores come as rows of `metrics.course_bleus`, one for each seed."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,7 +14,7 @@ POWER = 0.8  # a difference counts as detectable if it would be found this often
 
 
 class Verdict(NamedTuple):
-    word: str
+    verdict: str
     change: Score  # with a 95% interval for both kinds of luck
     detectable: float  # NaN if no score varies, as when all are zero
 
@@ -31,9 +28,9 @@ def judge(new: np.ndarray, old: np.ndarray, repeated: Sequence[np.ndarray] = ())
     variance = change[1:].var() + seeds
     welch = freedom * (variance / seeds) ** 2 if seeds else np.inf
     margin, power = (variance**0.5 * stdtrit(min(welch, 1e6), np.array([0.975, POWER]))).tolist()
-    value = change[0].item()
-    word = NONE if abs(value) <= margin else "better" if value > 0 else "worse"
-    return Verdict(word, Score(value, value - margin, value + margin), margin + power or np.nan)
+    word = NONE if abs(value := change[0].item()) <= margin else "better" if value > 0 else "worse"
+    score = Score(value, value - margin, value + margin)
+    return Verdict(word, score, round(margin + power, 1) or np.nan)
 
 
 def false_alarms(sentence_luck: float, trials: int = 2000) -> pd.DataFrame:
@@ -43,6 +40,6 @@ def false_alarms(sentence_luck: float, trials: int = 2000) -> pd.DataFrame:
         runs = rng.normal(0, sentence_luck, (trials, 4, 201))
         runs[..., 0] += rng.normal(0, seed_luck, (trials, 4))
         runs[..., 1:] += runs[..., :1]  # resampling shows only the sentences' luck
-        alarms = [judge(four[:1], four[1:]).word != NONE for four in runs]
+        alarms = [judge(four[:1], four[1:]).verdict != NONE for four in runs]
         rows.append((seed_luck, 100 * np.mean(alarms)))
     return pd.DataFrame(rows, columns=["seeds' standard deviation", "called different, %"])

@@ -17,7 +17,7 @@ import helpers
 from helpers import Config, UserError
 from helpers.commands.notebook import DEMO_SKIPPED, execute
 from helpers.data.tatoeba import RESERVED
-from helpers.store.ablations import VARIANTS
+from helpers.store.systems import VARIANTS
 from helpers.store.paths import NOTEBOOK
 
 

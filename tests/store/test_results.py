@@ -9,7 +9,7 @@ from helpers import load, run
 from helpers.data.multi30k import MULTI30K_DIGEST
 from helpers.metrics import by_source, course_bleu, sacre_bleu
 from helpers.store import disk
-from helpers.store.ablations import RECORDED
+from helpers.store.systems import RECORDED
 from helpers.store.record import key_of, labelled
 from helpers.store.runs import RELEASED, stored
 from helpers.store.systems import SYSTEMS

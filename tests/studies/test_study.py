@@ -9,7 +9,7 @@ from support import folder_of, record_here
 
 from helpers import BASE, UserError, plots, run
 from helpers.store import disk
-from helpers.store.ablations import seeded, with_budget
+from helpers.store.systems import seeded, with_budget
 from helpers.store.systems import System
 from helpers.studies.study import Study
 
