@@ -20,8 +20,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks import joey
-from benchmarks.engine import Engine
+from benchmarks import engine, joey
 from benchmarks.plain import Plain
 from helpers import Config, Corpus, UserError, hardware, load, load_multi30k, run
 from helpers.batching import Example, epoch_batches
@@ -150,7 +149,7 @@ def time_translation(config: Config, corpus: Corpus, rounds: int) -> dict[str, A
     translator, plain = trainer.translator, new_plain(trainer)
     for bias in translator.model.get_parameter("decoder.output.Wo.bias"), plain.Wo.bias:
         bias.data[EOS] = -1e4
-    lines = [pair.source for pair in corpus.test]
+    lines = [pair.source for pair in corpus.validation]
     # Plain has no batches to fill, so a part of the split a round gives the same rate.
     parts: Iterator[list[str]] = iter([lines[:1], *(lines[i::rounds] for i in range(rounds))])
 
@@ -171,28 +170,6 @@ def time_translation(config: Config, corpus: Corpus, rounds: int) -> dict[str, A
     return {
         "tokens_per_second": rates,
         "times_plain": {name: rate / rates["plain"] for name, rate in rates.items()},
-    }
-
-
-def time_engine(corpus: Corpus, rounds: int) -> dict[str, Any]:
-    """The recorded `transformer` on the validation split, beside CTranslate2 with its weights."""
-    ours, lines = load("transformer").translator, [pair.source for pair in corpus.validation]
-    sides: dict[str, Any] = {"ours": ours, "CTranslate2": Engine(ours)}
-    written: dict[tuple[str, int], list[str]] = {}
-
-    def job(name: str, beam: int) -> int:
-        written[name, beam] = sides[name].translate(lines, beam)
-        return len(lines)
-
-    jobs = {f"{name}, beam {beam}": partial(job, name, beam) for beam in (1, 5) for name in sides}
-    rates = race(jobs, rounds)
-    return {
-        "sentences_per_second": rates,
-        "times_its_time": {
-            b: rates[f"CTranslate2, beam {b}"] / rates[f"ours, beam {b}"] for b in (1, 5)
-        },
-        "same_greedy_output": sum(map(str.__eq__, *(written[name, 1] for name in sides)))
-        / len(lines),
     }
 
 
@@ -242,6 +219,7 @@ def main() -> None:
     parser.add_argument("--output", type=Path, help="also save the figures in this JSON file")
     parser.add_argument("--only", choices=[*USUAL, "whole_run_gigabytes"])
     args, corpus = parser.parse_args(), load_multi30k()
+    lines = [pair.source for pair in corpus.validation]
     an_epoch = replace(CONFIG, epochs=1, precision="auto")
     parts: dict[str, Callable[[], object]] = {
         "peak_gigabytes": partial(_in_a_fresh_process, peak_gigabytes, an_epoch, corpus),
@@ -250,7 +228,10 @@ def main() -> None:
             "base": count_operations(BASE, corpus),
             "rnnsearch": count_operations(RNNSEARCH, corpus),
         },
-        "engine": partial(time_engine, corpus, args.rounds),
+        "engine": lambda: {
+            beam: engine.compare(load("transformer").translator, lines, beam, args.rounds)
+            for beam in (1, 5)
+        },
         "training": partial(time_training, CONFIG, corpus, args.rounds),
         "translation": partial(time_translation, CONFIG, corpus, args.rounds),
         "toolkit": lambda: {

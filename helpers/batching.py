@@ -31,12 +31,8 @@ def chunks(examples: Sequence[Example], size: int) -> list[Sequence[Example]]:
 
 def sorted_batches(examples: Sequence[Example], size: int) -> list[Sequence[Example]]:
     """By target length, then by source length: up and down in turn, so that neighbours match."""
-
-    def lengths(example: Example) -> tuple[int, int]:
-        source, target = map(len, example)
-        return target, source if target % 2 else -source
-
-    return chunks(sorted(examples, key=lengths), size)
+    order = sorted(examples, key=lambda e: (len(e[1]), len(e[0]) if len(e[1]) % 2 else -len(e[0])))
+    return chunks(order, size)
 
 
 def epoch_batches(

@@ -44,7 +44,6 @@ def rnnsearch(config: Config, sources: int, targets: int, **given: type) -> Seq2
         part["decoder"] = type("Decoder", (parts.DecodesWithTuples, part["decoder"]), {})
     if hasattr(part["attention"], "remember"):
         part["decoder"] = type("Decoder", (parts.Remembers, part["decoder"]), {})
-
     unit = {} if part["unit"] is GatedUnit else {"unit": part["unit"]}
     encoder = part["encoder"](sources, m, n, dropout, **unit)
     width = {} if encoder.width == 2 * n else {"width": encoder.width}
@@ -57,10 +56,6 @@ def rnnsearch(config: Config, sources: int, targets: int, **given: type) -> Seq2
     decoder = part["decoder"](targets, m, n, dropout, part["unit"], first_state, attention, output)
     parts.resize(decoder.C, encoder.width)
     return initialise(Seq2Seq(encoder, decoder), config)
-
-
-def rnnencdec(config: Config, *sizes: int) -> Seq2Seq:
-    return rnnsearch(config, *sizes, encoder=parts.ForwardEncoder, attention=parts.FixedContext)
 
 
 def transformer(config: Config, sources: int, targets: int) -> Transformer:
@@ -131,6 +126,7 @@ def linear(done: float) -> float:
     return 1 - done
 
 
+rnnencdec = partial(rnnsearch, encoder=parts.ForwardEncoder, attention=parts.FixedContext)
 # What each value of a setting stands for. A part of your own takes the same place.
 CHOICES: dict[str, dict[Any, Any]] = {
     "architecture": {"rnnsearch": rnnsearch, "rnnencdec": rnnencdec, "transformer": transformer},

@@ -51,14 +51,12 @@ class _WithSettingErrors(type):
 class Config(metaclass=_WithSettingErrors):
     """docs/commands.md has each setting. The defaults are the paper's, and never change."""
 
-    # Data
     min_freq: PositiveInt = 2
     subwords: Annotated[int, Field(gt=0, le=10**6)] | None = None
     max_length: PositiveInt = 50
     batch_size: PositiveInt = 80
     sort_pool: PositiveInt = 20
     reshuffle: bool = False
-    # Model
     architecture: Literal["rnnsearch", "rnnencdec", "transformer"] = "rnnsearch"
     embedding_dim: Width = 620
     hidden_dim: Width = 1000
@@ -80,7 +78,6 @@ class Config(metaclass=_WithSettingErrors):
     output: Own = None
     decoder: Own = None
     model: Own = None
-    # Objective and optimiser
     loss: Own = None
     reduction: Literal["sum", "mean"] = "sum"
     label_smoothing: Fraction = 0.0
@@ -90,7 +87,6 @@ class Config(metaclass=_WithSettingErrors):
     learning_rate: PositiveFloat = 1.0
     weight_decay: NonNegativeFloat = 0.0
     clip_norm: PositiveFloat = 1.0
-    # Schedule
     schedule: Annotated[Literal["constant", "linear", "plateau"], OrOwn] = "constant"
     warmup_updates: NonNegativeInt = 0
     plateau_patience: NonNegativeInt = 1
@@ -98,7 +94,6 @@ class Config(metaclass=_WithSettingErrors):
     max_updates: PositiveInt | None = None
     patience: PositiveInt | None = None
     validations_per_epoch: PositiveInt | Eighths = 4
-    # The run itself
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 1234
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     weight_bits: Literal[16, 8] = 16

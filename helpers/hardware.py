@@ -1,6 +1,5 @@
 """Which device and precision to train with, and what to call them in a record."""
 
-import os
 import platform
 
 import torch
@@ -32,9 +31,3 @@ def describe(device: torch.device, precision: str) -> str:
     threads = torch.get_num_threads()
     name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
     return f"{name} CPU, {threads} thread{'s' * (threads > 1)}, {precision}"
-
-
-def limit_kernel_cache() -> None:
-    """In bf16 a CPU compiles a kernel for each shape of product, and would keep gigabytes."""
-    for cache in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
-        os.environ.setdefault(cache, "64")

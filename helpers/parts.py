@@ -11,7 +11,7 @@ from helpers.rnnsearch import Decoder, Encoder, FirstState, GatedUnit, State
 from helpers.text import PAD
 
 Step = tuple[Any, Tensor, Tensor, Tensor]  # the next state, and s_i, c_i and alpha_i
-Attended = namedtuple("Attended", [*State._fields, "c"])  # a state with the last context
+Attended = namedtuple("Attended", "s h Ua_h padding c")  # a `State` with the last context
 
 
 def resize(layer: nn.Linear, width: int | None) -> None:
@@ -41,7 +41,7 @@ class AuthorsDecoder(Decoder):
         if isinstance(state, Attended):  # not at the first word, which is predicted from s_0
             state = state._replace(s=self.unit(W_e + self.C(state.c), state.s))
         c, alpha = self.attention(state)
-        return Attended(*state[: len(State._fields)], c), state.s, c, alpha
+        return Attended(state.s, state.h, state.Ua_h, state.padding, c), state.s, c, alpha
 
 
 class ConditionalDecoder(Decoder):
@@ -143,7 +143,7 @@ class TorchUnit(GatedUnit):
 class ForwardEncoder(Encoder):
     """Reads left to right only, so its annotations are [B, S, n]."""
 
-    def __init__(self, *sizes: Any, **unit: type) -> None:
+    def __init__(self, *sizes: Any, **unit: Any) -> None:
         super().__init__(*sizes, **unit)
         self.width = self.n
         del self.backward_unit

@@ -1,6 +1,7 @@
 """The loss, one update, and the trainer that repeats it. Shapes are those of model.py."""
 
 import math
+import os
 import random
 import time
 from collections.abc import Sequence
@@ -114,8 +115,8 @@ class Trainer:
         every_epoch = config.epochs * self.epoch_updates
         self.total_updates = min(every_epoch, config.max_updates or every_epoch)
         self.measured, self.translated = self._validations()
-
-        hardware.limit_kernel_cache()
+        for cache in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
+            os.environ.setdefault(cache, "64")  # or a CPU keeps gigabytes of bf16 kernels
         self.precision = hardware.resolve_precision(config.precision, self.device)
         self.optimizer = build_optimizer(config, self.model)
         self.rates = [group["lr"] for group in self.optimizer.param_groups]
@@ -175,7 +176,6 @@ class Trainer:
         passes, dtype = 2 if config.consistency else 1, hardware.DTYPES[self.precision]
         source, target = collate([*batch] * passes, self.device)
         tokens = sum(len(ids) - 1 for _, ids in batch)
-
         with torch.autocast(self.device.type, dtype, enabled=dtype != torch.float32):
             logits = partly_forced(model, source, target, config.teacher_forcing)
         loss = cost(logits, target[1:], config)

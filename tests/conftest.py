@@ -11,8 +11,7 @@ import torch
 
 from helpers import PAPER, RNNSEARCH, TRANSFORMER, build_model, load_multi30k, load_tatoeba, run
 from helpers.data.demo import demo_corpus
-from helpers.store.systems import LSTM
-from helpers.store.systems import DEMO
+from helpers.store.systems import DEMO, LSTM
 
 for name in "MULTI30K_DIR", "TATOEBA_ZIP":  # tests run in folders of their own
     if path := os.environ.get(name):

@@ -1,15 +1,18 @@
 import json
 import random
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import nbformat
 import pytest
 
 from helpers import run
-from helpers.store import checkpoints, lookup, runs
+from helpers.commands.train import record
+from helpers.store import runs
+from helpers.store.fitting import Checkpoints
+from helpers.store.lookup import Wanted
 from helpers.store.paths import NOTEBOOK
-from helpers.store.results import _record
 from helpers.text import EOS, SOS
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -71,28 +74,32 @@ def assert_clean(path):
     assert [name for name, held in checks if held == "False"] == []
 
 
+def seeded(config, count):
+    return [replace(config, seed=config.seed + i) for i in range(count)]
+
+
 def folder_of(config, corpus, runs="runs"):
-    return lookup._folder(config, corpus, Path(runs))
+    return Wanted(config, corpus, runs).folder()
 
 
 def interrupt(config, corpus, at, **options):
     """As a disconnect would, with no time to save. Gives the run's folder."""
-    save = checkpoints.save
+    save = Checkpoints.save
 
-    def save_or_stop(trainer, *where):
+    def save_or_stop(saves, trainer, key):
         if trainer.progress.updates > at:
             raise KeyboardInterrupt
-        save(trainer, *where)
+        save(saves, trainer, key)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(checkpoints, "save", save_or_stop)
+        patch.setattr(Checkpoints, "save", save_or_stop)
         with pytest.raises(KeyboardInterrupt):
             run(config, corpus, **options)
     return folder_of(config, corpus)
 
 
 def record_here(systems, results, monkeypatch):
-    """`results.record` without its processes, into a folder that stands for `results/`."""
+    """Record them into a folder that stands for `results/`."""
     monkeypatch.setattr(runs, "RESULTS", results)
     monkeypatch.setattr(runs.stored, "__defaults__", (results,))
-    return {name: _record(name, each, results, Path("workers")) for name, each in systems.items()}
+    return {name: record(results, Path("workers"), name, each) for name, each in systems.items()}

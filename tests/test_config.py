@@ -7,9 +7,8 @@ import torch
 from pydantic import ValidationError
 
 from helpers import BASE, TRANSFORMER, UserError, run
-from helpers.store.systems import LSTM, RECORDED
 from helpers.store.checks import refuse_idle_settings
-from helpers.store.systems import RNNSEARCH, SYSTEMS, name_of
+from helpers.store.systems import LSTM, RECORDED, RNNSEARCH, SYSTEMS, name_of
 
 
 @pytest.mark.parametrize(

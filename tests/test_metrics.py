@@ -5,7 +5,7 @@ import pytest
 import sacrebleu
 from nltk.translate.bleu_score import corpus_bleu
 
-from helpers.metrics import chrf, course_bleu, course_bleus, course_tokens, interval, sacre_bleu
+from helpers.metrics import chrfs, course_bleu, course_bleus, course_tokens, interval, sacre_bleu
 
 
 def noisy_copies(seed, count=60):
@@ -42,7 +42,7 @@ def test_several_references_count_as_in_the_libraries():
     assert course_bleu(outputs, references).value == pytest.approx(nltk)
     library = sacrebleu.corpus_bleu(outputs, [first, second]).score
     assert sacre_bleu(outputs, references).value == pytest.approx(library)
-    assert chrf(outputs, references) == sacrebleu.corpus_chrf(outputs, [first, second]).score
+    assert chrfs(outputs, references) == sacrebleu.corpus_chrf(outputs, [first, second]).score
 
 
 def test_a_gain_is_the_difference_with_a_paired_interval():
@@ -68,7 +68,7 @@ def test_only_course_bleu_ignores_case():
     assert sacre_bleu(*pair).value < 50
 
 
-@pytest.mark.parametrize("metric", [course_bleu, sacre_bleu, chrf])
+@pytest.mark.parametrize("metric", [course_bleu, sacre_bleu, chrfs])
 def test_unequal_lengths_and_bare_strings_raise(metric):
     with pytest.raises(ValueError, match="2 translations for 1"):
         metric(["a", "b"], ["a"])

@@ -11,12 +11,11 @@ from torch import nn
 from helpers import RNNSEARCH, Decoder, Encoder, build_model, run
 from helpers.batching import collate
 from helpers.building import CHOICES
-from helpers.loss import cross_entropy
 from helpers.parts import TorchUnit
 from helpers.rnnsearch import Attention, DeepOutput, GatedUnit
 from helpers.store import checks
 from helpers.store.systems import LSTM
-from helpers.training import partly_forced
+from helpers.training import cross_entropy, partly_forced
 
 WIRINGS, SCORES = ("printed", *CHOICES["wiring"]), CHOICES["attention"]
 SMALL = replace(RNNSEARCH, embedding_dim=6, hidden_dim=7, maxout_dim=6)
@@ -163,12 +162,10 @@ def test_only_the_new_wirings_attend_knowing_the_last_word_written(wiring):
     assert torch.allclose(one[2], other[2], atol=1e-6) == (wiring == "printed")
 
 
-@torch.no_grad()
 @pytest.mark.parametrize(("wiring", "attention"), list(product(WIRINGS, SCORES)))
 def test_each_wiring_and_score_passes_the_checks_that_your_own_part_gets(wiring, attention):
     config = replace(SMALL, wiring=wiring, attention=attention)
-    for test in checks._shapes, checks._model:
-        assert list(test(checks._tiny_model(config), config)) == []
+    assert list(checks.faults(config)) == []
 
 
 @torch.no_grad()

@@ -11,7 +11,7 @@ from pathlib import Path
 from helpers.errors import NoCorpusError, UserError
 from helpers.store.paths import RESULTS, RUNS
 
-MODULES = {"submit": "submission", "measure": "record"}  # where it is not the command's name
+MODULES = {"score": "translate", "record": "train", "measure": "train", "submit": "submission"}
 
 
 def _parser() -> argparse.ArgumentParser:

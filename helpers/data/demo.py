@@ -1,8 +1,4 @@
-"""A small generated German-English corpus, with real reordering and known alignments.
-
-German puts the verb last in a relative clause and in the perfect, puts it before the subject after
-a place, splits separable verbs, and writes compounds as one word. English does none of these.
-"""
+"""A generated German-English corpus, with real reordering, compounds and known alignments."""
 
 import random
 from dataclasses import dataclass

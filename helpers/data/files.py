@@ -1,4 +1,4 @@
-"""Users' files, as lines of text or as rows of cells."""
+"""Users' files: as lines of text, as rows of cells, and as the pairs in two of their columns."""
 
 import csv
 import gzip
@@ -9,13 +9,24 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import mode
 from typing import Any
 from zipfile import BadZipFile
 
+from babel import Locale, localedata
+from babel.core import get_global
+
 from helpers.errors import UserError
+from helpers.text import Pair, normalise, spacy_language
 
 Rows = dict[int, list[str]]  # cells, by the number of their line; field names are line 0
 QUOTED = re.compile(r'(?<![^\t\n])"(?:(?:[^"\t]|"")*|(?:[^"\n]|"")*)"(?![^\t\n])')  # a whole cell
+ROLES = "source|src|target|tgt|trg"
+FILLERS = re.compile(rf"\b({ROLES}|sentences?|text|translation|original|phrase|caption|words)\b")
+LOCALE = re.compile(rf"^(?!{ROLES})([a-z]{{2,3}})([-_][a-z]{{4}})?([-_][a-z]{{2}}|[-_]\d{{3}})?$")
+HEADING = re.compile(rf"(.*[_ ])?({ROLES})([_ ].*)?|(v|x|col|column|unnamed:)? ?\d+")
+SPLIT_TABLE = re.compile(r"(train|val|dev|test).*\.[ct]sv")
+SENTENCE = re.compile(r"[.!?。]\W?$| .* .* ")
 
 
 @contextmanager
@@ -101,3 +112,83 @@ def _is_quoted(text: str) -> bool:
     rest = QUOTED.sub("", text)
     needed = all(re.search(r'[,\t\n]|""', cell) for cell in QUOTED.findall(text))
     return '"' not in rest and (needed or not re.search(r"[^\W\d]", rest.replace("NA", "")))
+
+
+class Side:
+    """A language and its column, as in "es", "es:2" or "es:Spanish"."""
+
+    def __init__(self, text: str) -> None:
+        self.language, _, self.column = (part.strip() for part in text.lower().partition(":"))
+        aliases = get_global("language_aliases")
+        self.names = {alias for alias in aliases if aliases[alias] == self.language}
+        self.names |= {self.language, type(spacy_language(self.language)).__name__.lower()}
+        if localedata.exists(self.language):
+            self.names.add(str(Locale(self.language).language_name).lower())
+
+    def is_called(self, label: str) -> bool:
+        """As in de, deu, German, Deutsch, de-AT, deu_Latn, "German sentence" or german_text."""
+        words = set(re.findall(r"[^\W\d_]+", FILLERS.sub("", LOCALE.sub(r"\1", label.lower()))))
+        return bool(words & self.names) and ("_" in label or words <= self.names)
+
+    def find(self, header: list[str], first_row: list[str]) -> int:
+        if self.column.isdecimal() and int(self.column):
+            return int(self.column) - 1
+        exact = [label for label in header if label in ({self.column} - {""} or self.names)]
+        found = exact if exact or self.column else list(filter(self.is_called, header))
+        if len(found) != 1:
+            raise UserError(
+                f"No single column is named {self.column or self.language!r}: the first row is "
+                f"{first_row!s:.200}. Give its name or its number from 1, as in {self.language}:2."
+            )
+        return header.index(found[0])
+
+
+def pairs_of(rows: Rows, sides: list[Side], name: str) -> list[Pair]:
+    header, rows = _without_header(rows, sides, name)
+    if not (first := next(iter(rows.values()), None)):
+        raise UserError(f"{name} has no pairs.")
+    if header and _width(first) == len(header) + 1 and first[0].isdecimal():
+        header = ["", *header]  # R gives its row names no heading
+    columns = [side.find(header, header or first) for side in sides] if first[1:] else [0, 1]
+    if columns[0] == columns[1]:
+        raise UserError(f"The source and the target are both column {columns[0] + 1}.")
+    least = max(max(columns) + 1, mode(map(_width, rows.values())))
+    most = max(least, mode(map(len, rows.values())))
+    for number, cells in rows.items():
+        if len(cells) < least or _width(cells) > most:  # it has lost or gained a separator
+            raise UserError(
+                f"{name}, line {number}: expected {least} columns, and found {len(cells)} in "
+                f"{cells!s:.100}. Separate them with tabs, or with commas in a .csv file; or put "
+                "the other language's file beside this one."
+            )
+    for side, other, column in zip(sides, sides[::-1], columns, strict=True):
+        label, place = "".join(header[column : column + 1]), f"Column {column + 1} of {name}"
+        texts = [cells[column] for cells in rows.values() if cells[column].strip()]
+        if other.is_called(label) and not side.is_called(label):
+            raise UserError(f"{place} was given as {side.language}, but is headed {label!r}.")
+        if 2 * sum(not any(map(str.isalpha, text)) for text in texts) > len(texts):
+            raise UserError(f"{place} holds numbers, such as {texts[0]!r}, and not sentences.")
+        if len(texts) > 5 and len(set(texts)) == 1:
+            raise UserError(f"{place} holds {texts[0]!r} in every row, and not sentences.")
+    return [Pair(cells[columns[0]], cells[columns[1]]) for cells in rows.values()]
+
+
+def _width(cells: list[str]) -> int:
+    return max((n for n, cell in enumerate(cells, start=1) if cell.strip()), default=0)
+
+
+def _without_header(rows: Rows, sides: list[Side], name: str) -> tuple[list[str], Rows]:
+    """Only the first row with two cells can be the header. Any above it are titles."""
+    number = next((n for n, cells in rows.items() if sum(map(bool, cells)) > 1), 0)
+    header = [normalise(cell).lower() for cell in rows.get(number, [])]
+    cells = list(filter(None, header))
+    is_given = any(side.column in cells for side in sides if not side.column.isdecimal())
+    # All of "Deutsch, German" names one language, so that is a row of a word list.
+    has_language = any(0 < sum(map(side.is_called, cells)) < len(cells) for side in sides)
+    has_labels = has_language or len(list(filter(HEADING.fullmatch, cells))) > 1
+    has_labels |= bool(SPLIT_TABLE.search(name)) and " " not in "".join(cells)
+    if number:  # and so not the field names of records
+        if not (is_given or (has_labels and not any(map(SENTENCE.search, cells)))):
+            return [], rows
+        print(f"{name}: the pairs start below the header {rows[number]}.")
+    return header, {n: cells for n, cells in rows.items() if n > number}

@@ -9,9 +9,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from zipfile import ZipFile
 
-from helpers.data.columns import Side, pairs_of
 from helpers.data.corpus import Corpus
-from helpers.data.files import from_records, reading, rows_of, side_by_side
+from helpers.data.files import Side, from_records, pairs_of, reading, rows_of, side_by_side
 from helpers.errors import UserError
 from helpers.text import MAX_CHARACTERS, Pair, normalise
 

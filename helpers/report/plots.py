@@ -9,11 +9,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
-from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
-from matplotlib.text import Text
 
 from helpers.errors import UserError
 from helpers.store.runs import Run
@@ -27,7 +25,7 @@ TITLE, CELL_INCHES, MAX_INCHES = "What each word attends to", 0.21, 40
 AXES = {"Encoder": ("Source", "Source"), "Decoder": ("Output read", "Output read")}
 
 
-def subplots(title: str, size: Any, *grid: int, **options: Any) -> tuple[Figure, list[Axes]]:
+def subplots(title: str, size: Any, *grid: int, **options: Any) -> tuple[Figure, list[plt.Axes]]:
     figure, axes = plt.subplots(*grid, figsize=size, layout="constrained", squeeze=False, **options)
     plt.close(figure)  # or a notebook would show it a second time
     figure.suptitle(title, fontweight="bold", parse_math=False)
@@ -42,8 +40,8 @@ def plot_training(runs: Mapping[str, Run]) -> Figure:
         loss.plot(curve.train_loss, "--", curve.valid_loss, "-", color=colour)
         bleu.plot(curve.greedy_bleu.dropna(), ".-", color=colour, clip_on=False)
         for axes in loss, bleu:
-            end, text = axes.lines[-1].get_xydata()[-1], f" {fill(name, 20)}"  # type: ignore[index]
-            axes.annotate(text, end, color=colour, va="center", parse_math=False)
+            x, y = np.array(axes.lines[-1].get_xydata())[-1]
+            axes.text(x, y, f" {fill(name, 20)}", color=colour, va="center", parse_math=False)
             axes.set(xlabel="Updates (iterations)", xmargin=0.18)
     loss.set(title="Loss: validation solid, training dashed", ylabel="Loss per token", xlim=0)
     bleu.set(title="Validation BLEU, greedy search", ylabel="Course BLEU")
@@ -78,11 +76,11 @@ def plot_model(alignment: Alignment, word: str) -> Figure:
     axes.set_yticks(range(6), ["Source", "Encoder", "Scores", "Weights", "Decoder", "Output"])
     axes.grid(False)
 
-    def node(x: float, y: float, label: str, colour: Any = (1, 1, 1)) -> Text:
+    def node(x: float, y: float, label: str, colour: Any = (1, 1, 1)) -> plt.Text:
         box = {"boxstyle": "round", "facecolor": [0.7 + 0.3 * c for c in colour], "ec": colour}
         return axes.text(x, y, label, ha="center", va="center", bbox=box, size=12, zorder=4)
 
-    def arrow(start: Text, end: Text, **style: Any) -> None:
+    def arrow(start: plt.Text, end: plt.Text, **style: Any) -> None:
         style = {"arrowstyle": "-|>", "color": "0.3", "patchB": end.get_bbox_patch()} | style
         axes.annotate("", end.get_position(), start.get_position(), arrowprops=style)
 

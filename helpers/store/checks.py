@@ -59,7 +59,7 @@ def check(config: Config) -> None:
         raise UserError(f"Lower the sizes: {count:,} parameters are more than {MAX_PARAMETERS:,}.")
     try:
         with torch.random.fork_rng(devices=[]):
-            fault = config.own_parts and next(faults(config), None)
+            fault = next(faults(config), None) if config.own_parts else None
     except Exception as error:  # your code can fail in any way
         fault = f"{type(error).__name__}: {' '.join(str(error).split()).rstrip('.')}"
     if fault:

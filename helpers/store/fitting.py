@@ -1,15 +1,18 @@
 """Train a model in a folder, with checkpoints; then store it, and score it as it is stored."""
 
+import io
+import os
 import signal
 import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from zipfile import ZipFile
 
 import torch
 from tqdm import tqdm
@@ -19,43 +22,101 @@ from helpers.batching import chunks, collate
 from helpers.building import build_model
 from helpers.config import Config
 from helpers.data.corpus import Corpus
-from helpers.errors import UserError
+from helpers.errors import UserError, warn
 from helpers.metrics import by_source, course_bleus
-from helpers.store import checkpoints, identity
+from helpers.store import disk, identity
 from helpers.store.record import Outputs, Record, save_translator, vocabularies_checksum
 from helpers.text import EOS, SOS, UNK, Pair, Subwords, Vocabulary
 from helpers.training import Progress, Trainer
 from helpers.translator import Translator, evaluating
 
 DECODINGS: Any = {"greedy": {"beam": 1}, "beam": {}, "beam_with_unk": {"allow_unk": True}}
+DRIVE_SECONDS = 120  # the least time between checkpoints on Drive, which must upload each
+STATEFUL = "model", "optimizer", "scaler"
+
+
+class Checkpoints(NamedTuple):  # written whole, kept few, and sparing with Google Drive's quota
+    folder: Path
+
+    @property
+    def on_drive(self) -> bool:
+        return bool({"MyDrive", "My Drive", "Shareddrives"} & {*self.folder.resolve().parts})
+
+    def files(self, kind: str = "checkpoint") -> list[Path]:
+        """Oldest first. The kind "spare" is a finished run's, and "*" is both."""
+        return sorted(self.folder.glob(f"{kind}-*.pt"), key=lambda path: path.name[-12:])
+
+    def save(self, trainer: Trainer, key: str) -> None:
+        """Add one, and keep the one before it in case this one is damaged later."""
+        state = {name: getattr(trainer, name).state_dict() for name in STATEFUL}
+        state |= {"progress": asdict(trainer.progress), "skips": trainer.skips}
+        state |= {"best_weights": trainer.best_weights, "cpu_random": torch.get_rng_state()}
+        state["cuda_random"] = torch.cuda.get_rng_state() if trainer.device.type == "cuda" else None
+        torch.save({"format": disk.FORMAT, "key": key, "trainer": state}, data := io.BytesIO())
+        path = self.folder / f"checkpoint-{trainer.progress.updates:09}.pt"
+        disk.write(path, data.getvalue())
+        self.discard([old for old in self.files() if old < path][:-1])
+
+    def resume(self, trainer: Trainer, key: str) -> int:
+        """Go on from the newest whole one, of whatever hardware, and give its update."""
+        for path in reversed(self.files("*")):
+            try:
+                with disk.reading(path, "Passing over it."), ZipFile(path) as archive:
+                    saved = disk.without_version(torch.load(path, "cpu", weights_only=True), path)
+                    if archive.testzip() or saved["key"] != key:  # torch checks no checksum
+                        raise ValueError
+            except disk.DamagedError as error:
+                warn(str(error))
+                path.replace(path.with_suffix(".damaged"))  # so that it displaces no whole one
+                continue
+            trainer.progress = Progress(**(state := saved["trainer"])["progress"])
+            trainer.skips, trainer.best_weights = state["skips"], state["best_weights"]
+            for name in filter(state.get, STATEFUL):
+                getattr(trainer, name).load_state_dict(state[name])
+            torch.set_rng_state(state["cpu_random"])
+            if state["cuda_random"] is not None and trainer.device.type == "cuda":
+                torch.cuda.set_rng_state(state["cuda_random"])
+            print(f"Resuming from update {trainer.progress.updates:,}.")
+            break
+        return trainer.progress.updates
+
+    def discard(self, paths: list[Path]) -> None:
+        for path in paths:
+            with disk.writing(path):
+                os.truncate(path, 0)  # on Drive a deleted file goes to a bin, where it still counts
+                path.unlink()
+
+    def retire(self) -> None:
+        """Once the run is finished. On Drive its other files may never arrive, so spares stay."""
+        self.discard([] if self.on_drive else self.files("*"))
+        for path in self.files():
+            path.replace(path.with_name(path.name.replace("checkpoint", "spare")))
 
 
 def new_translator(config: Config, corpus: Corpus) -> Translator:
-    source: Any
     if config.subwords:
-        source = target = Subwords.build(chain(*corpus.train), config.subwords)
+        both: Any = [Subwords.build(chain(*corpus.train), config.subwords)] * 2
     else:
         sides = zip(zip(*corpus.train, strict=True), corpus.languages, strict=True)
-        source, target = (Vocabulary.build(*side, config.min_freq) for side in sides)
+        both = [Vocabulary.build(*side, config.min_freq) for side in sides]
     torch.manual_seed(config.seed)
-    model = build_model(config, len(source), len(target))
-    return Translator(model.to(hardware.default_device()), source, target)
+    return Translator(build_model(config, *map(len, both)).to(hardware.default_device()), *both)
 
 
 def new_trainer(config: Config, corpus: Corpus) -> Trainer:
     return Trainer(config, new_translator(config, corpus), corpus)
 
 
-def fit(trainer: Trainer, saves: checkpoints.Checkpoints, key: str) -> int:
+def fit(trainer: Trainer, saves: Checkpoints, key: str) -> int:
     """Train to the end, and leave the model at its best. Gives the update that it resumed from."""
     start, saved_at = saves.resume(trainer, key), time.monotonic()
-    least = checkpoints.DRIVE_SECONDS * saves.on_drive
+    interval = max(trainer.config.checkpoint_seconds, DRIVE_SECONDS * saves.on_drive)
     with progress_bar("Training", trainer.total_updates, start) as bar, _held_interrupts() as asked:
         while not trainer.finished:
             if (point := trainer.step()) and point.greedy_bleu is not None:
                 bar.write(str(point))
             bar.update()
-            is_due = time.monotonic() - saved_at >= max(trainer.config.checkpoint_seconds, least)
+            is_due = time.monotonic() - saved_at >= interval
             if (stop := asked.is_set()) or is_due or trainer.finished:
                 saves.save(trainer, key)
                 saved_at = time.monotonic()

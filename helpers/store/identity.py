@@ -7,6 +7,7 @@ import inspect
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import is_dataclass, replace
 from functools import cache, cached_property, partial
 from itertools import chain
@@ -150,17 +151,13 @@ def _contents(thing: Any) -> Any:
             return list(chain(*thing.items()))
         case set() | frozenset():
             return sorted(thing, key=repr)
-        case property(fget=function) | cached_property(func=function):
-            return [function]
+        case property(fget=inner) | cached_property(func=inner) | object(__wrapped__=inner):
+            return [inner]  # also of a static, class or cached method
         case partial():
             return [thing.func, thing.args, thing.keywords]
-    if hasattr(thing, "__wrapped__"):  # a static, class or cached method
-        return [thing.__wrapped__]
-    try:
-        state = thing.__reduce_ex__(4)  # all that a copy of it would be made from
-    except TypeError:
-        state = [type(thing).__name__]
-    return [list(item) if isinstance(item, Iterator) else item for item in state]
+    with suppress(TypeError):  # all that a copy of it would be made from, if it can be copied
+        return [list(x) if isinstance(x, Iterator) else x for x in thing.__reduce_ex__(4)]
+    return [type(thing).__name__]
 
 
 def _name(part: Any) -> str:
@@ -204,10 +201,8 @@ def _functions(path: Path, modified: int) -> dict[tuple[str, str], CodeType]:
 
 @cache
 def _bytecode(code: CodeType) -> str:
-    steps = [
-        (op, sorted(map(repr, x)) if isinstance(x, frozenset) else x) for op, x in _steps(code)
-    ]
-    return repr([step for step in steps if not isinstance(step[1], CodeType)])
+    steps = [(op, x) for op, x in _steps(code) if not isinstance(x, CodeType)]
+    return repr([(op, sorted(map(repr, x)) if isinstance(x, frozenset) else x) for op, x in steps])
 
 
 @cache

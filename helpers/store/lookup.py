@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from helpers.config import Config, with_settings
-from helpers.data.corpus import Corpus
-from helpers.data.multi30k import load_multi30k
+from helpers.data.corpus import Corpus, load_multi30k
 from helpers.errors import UserError
 from helpers.store import checks, disk, fitting, identity
-from helpers.store.checkpoints import Checkpoints
+from helpers.store.fitting import Checkpoints
 from helpers.store.paths import RUNS
 from helpers.store.record import RECORD, key_of, read_record, read_translator
 from helpers.store.runs import SPELLINGS, Run, as_one, changed_since, code_of, stored
@@ -38,8 +37,8 @@ def run(
     elif found := wanted.known(use_recorded):
         if not members or found.record.is_of(as_one(members)):
             return found.with_warnings()
-    elif all(changes := [each.changes for each in (*wanted.yours(), *wanted.recorded())] or [[]]):
-        print(f"Changed since this run was stored: {', '.join(min(changes, key=len))}.")
+    elif (others := [*wanted.yours(), *wanted.recorded()]) and all(r.changes for r in others):
+        print(f"Changed since this run was stored: {', '.join(others[-1].changes)}.")
     return wanted.combine(members) if members else wanted.train()
 
 

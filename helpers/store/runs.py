@@ -14,7 +14,7 @@ from helpers.config import Config, with_settings
 from helpers.data.corpus import Corpus
 from helpers.errors import UserError, warn
 from helpers.model import Ensemble
-from helpers.store import checkpoints, disk, fitting, identity
+from helpers.store import disk, fitting, identity
 from helpers.store.paths import RESULTS
 from helpers.store.record import RECORD, WEIGHTS, Outputs, Record, read_record, read_translator
 from helpers.store.systems import name_of
@@ -31,9 +31,9 @@ def code_of(config: Config) -> dict[str, str]:
     """A digest of each of the project's definitions that a run of `config` goes through."""
     if config.members:
         return {name: mark for each in config.members for name, mark in code_of(each).items()}
-    plumbing = Config, CHOICES, UserError, Record, identity, disk, checkpoints, fitting.progress_bar
+    plumbing = Config, CHOICES, UserError, Record, identity, disk, fitting.Checkpoints
     machine = hardware.default_device, hardware.resolve_precision, hardware.describe
-    reader = identity.Reader(unread=[*plumbing, *machine])
+    reader = identity.Reader(unread=[*plumbing, *machine, fitting.progress_bar])
     recurrent = not (config.model or config.architecture == "transformer")
     marks = {"Config's defaults": identity.digest([repr(Config())])}
     for setting in CHOICES if recurrent else ("architecture", "optimizer", "schedule"):
@@ -101,8 +101,13 @@ class Run:
 
     @cached_property
     def translator(self) -> Translator:
-        if not self.has_weights:
-            return self._from_members()
+        if not self.has_weights:  # a recorded ensemble reads its members', to store none twice
+            beside = {r.record.config: r for r in stored(self.folder.parent) if r.has_weights}
+            members = [beside[each] for each in self.record.config.members if each in beside]
+            if members and self.record.is_of(translator := as_one(members)):
+                return translator
+            cause = f"{self.folder} is stored without weights, or without its members'"
+            raise UserError(f"{cause}. Train it again with retrain=True, and use the new run.")
         saved, source, target = read_translator(self.folder, self.record)
         config = identity.with_parts(with_settings(self.record.config, NO_TRAINING))
         with torch.random.fork_rng(devices=[]):
@@ -115,15 +120,6 @@ class Run:
                 return translator
         cause = f"The weights in {self.folder} are whole, but the model's code has changed"
         raise UserError(f"{cause}. Undo the change to use them, or train anew with helpers.run.")
-
-    def _from_members(self) -> Translator:
-        """A recorded ensemble has no weights of its own, so that none are stored twice."""
-        beside = {run.record.config: run for run in stored(self.folder.parent) if run.has_weights}
-        members = [beside[each] for each in self.record.config.members if each in beside]
-        if members and self.record.is_of(translator := as_one(members)):
-            return translator
-        cause = f"{self.folder} is stored without weights, or without its members'"
-        raise UserError(f"{cause}. Train it again with retrain=True, and use the new run.")
 
     @cached_property
     def typist(self) -> Typist:
@@ -166,10 +162,11 @@ def load(model: str | Path, *parts: Any) -> Run:
     names = {path.parent.name: path.parent for path in sorted(RESULTS.glob(f"*/{RECORD}"))}
     if not ((folder := names.get(str(model), Path(model))) / RECORD).exists():
         raise UserError(f"Unknown model '{model}': give a run's folder, or {', '.join(names)}.")
-    record = read_record(folder)
     now = {label.rpartition("@")[0]: label for label in map(identity.label, parts)}
-    if record.code is None:  # format 2 may have labelled the same class otherwise
+    if (
+        record := read_record(folder)
+    ).code is None:  # format 2 may have labelled the same class otherwise
         own = record.config.own_parts.items()
         labels = {name: now.get(label.rpartition("@")[0], label) for name, label in own}
-        record = replace(record, config=replace(record.config, **labels))
+        record = replace(record, config=with_settings(record.config, labels))
     return Run(folder, record).with_warnings()

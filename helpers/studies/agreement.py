@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 import torch
-from torch.nn import functional as F
 
 from helpers.data.corpus import Corpus
 from helpers.errors import UserError
@@ -24,8 +23,7 @@ def compare(systems: Mapping[str, Run], corpus: Corpus, runs: str | Path = RUNS)
 def measures(run: Run, corpus: Corpus, runs: str | Path = RUNS) -> dict[str, float]:
     """How often a word attends most to its linked word, and how often the diagonal leads there."""
     run.check_corpus(corpus)
-    attended = run.record.attended or fitting.attended(run.translator, corpus.validation)
-    if not attended:
+    if not (attended := run.record.attended or fitting.attended(run.translator, corpus.validation)):
         raise UserError("The aligner links words, so this needs a model without subwords.")
     rows, ours = [], attended["positions"]
     for (source, _), linked, seen in zip(corpus.validation, links(corpus, runs), ours, strict=True):
@@ -63,7 +61,7 @@ def _link(corpus: Corpus) -> Iterator[str]:
     def embed(words: list[str]) -> torch.Tensor:
         pieces = tokenizer(words, is_split_into_words=True, return_tensors="pt")
         belongs = torch.tensor([[w == i for w in pieces.word_ids()] for i in range(len(words))])
-        return F.normalize(belongs.float() @ model(**pieces).last_hidden_state[0])
+        return torch.nn.functional.normalize(belongs.float() @ model(**pieces).last_hidden_state[0])
 
     for pair in corpus.validation:
         source, target = map(cased_tokens, pair, corpus.languages)

@@ -22,7 +22,7 @@ from helpers.store.lookup import Wanted, run
 from helpers.store.paths import RUNS
 from helpers.store.runs import Run, stored
 from helpers.store.systems import describe, name_of
-from helpers.studies import agreement, analysis, verdicts
+from helpers.studies import agreement, analysis
 
 SEEDS = 3  # of a base, whose variation is the yardstick for every difference
 
@@ -59,9 +59,7 @@ def _pace(config: Config, corpus: Corpus, count: int) -> tuple[float, int]:
 
 
 @dataclass(frozen=True)
-class Study:
-    """Its methods remember nothing, so a notebook's cells can call them in any order."""
-
+class Study:  # it remembers nothing, so a notebook's cells can call it in any order
     base: Config
     corpus: Corpus
     runs: str | Path = RUNS
@@ -115,7 +113,7 @@ class Study:
 
     def false_alarms(self) -> pd.DataFrame:
         scores = self._scores(self._finished([], 1)[0])
-        return verdicts.false_alarms((scores[0, 1:] - scores[1, 1:]).std() / 2**0.5)
+        return analysis.false_alarms((scores[0, 1:] - scores[1, 1:]).std() / 2**0.5)
 
     def _finished(self, variants: Sequence[Config], seeds: Any) -> list[list[Run]]:
         """The base's runs, and then each other variant's."""
@@ -144,10 +142,9 @@ class Study:
         if ours and not all(each.is_recorded for each in new) and not ours[0].changes:
             row["recorded"] = np.mean([each.record.valid_bleu for each in ours])
         if old:
-            verdict = verdicts.judge(scores, self._scores(old), list(map(self._scores, yardstick)))
+            row |= analysis.judge(scores, self._scores(old), list(map(self._scores, yardstick)))
             updates, usual = first.progress.updates, old[0].record.progress.updates
             row["variant"] += f" ({updates:,} updates, not {usual:,})" * (updates != usual)
-            row |= verdict._asdict()
         return row
 
     def _label(self, done: Run, against: Config) -> str:

@@ -89,9 +89,7 @@ class Typist(NamedTuple):
         return sorted(found, key=lambda option: len(source.faults(option.text)))[:beam]
 
 
-class Source:
-    """What a translation must keep of a sentence: numbers, addresses and negations."""
-
+class Source:  # what a translation must keep of a sentence: numbers, addresses and negations
     def __init__(self, text: str, spelling: Spelling) -> None:
         self.text, self.spelling, self.is_short = text, spelling, len(text.split()) <= 2
         is_into_english = spelling.into == "en" and spelling.language in ("de", "es")

@@ -17,8 +17,8 @@ import helpers
 from helpers import Config, UserError
 from helpers.commands.notebook import DEMO_SKIPPED, execute
 from helpers.data.tatoeba import RESERVED
-from helpers.store.systems import VARIANTS
 from helpers.store.paths import NOTEBOOK
+from helpers.store.systems import VARIANTS
 
 
 def committed_files():

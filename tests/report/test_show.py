@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from helpers import diagrams, plots, run, translate_sentence
+from helpers import plots, run, translate_sentence
 from helpers.report import show
 
 
@@ -52,7 +52,7 @@ def test_a_tiny_run_has_readable_curves(quick, corpus):
 
 def test_the_drawn_model_has_the_real_weights_as_line_widths(demo_run):
     alignment = translate_sentence("Eine Frau hebt einen Stein auf.", demo_run.translator)
-    [axes] = diagrams.plot_model(alignment, "woman").axes
+    [axes] = plots.plot_model(alignment, "woman").axes
     arrows = (getattr(text, "arrowprops", {}) for text in axes.texts)
     widths = [arrow["linewidth"] for arrow in arrows if "linewidth" in arrow]
     assert widths == pytest.approx(0.3 + 14 * alignment.attention[1])

@@ -9,7 +9,7 @@ import pytest
 from support import outcome
 
 from helpers import run
-from helpers.store import checkpoints, fitting
+from helpers.store import fitting
 
 DRIVE = Path("drive/MyDrive/runs")
 
@@ -30,7 +30,7 @@ def test_deleted_checkpoints_take_no_quota_and_come_every_two_minutes(quick, cor
 
 
 def test_whatever_has_arrived_the_run_goes_on_to_the_same_result(quick, corpus, monkeypatch):
-    monkeypatch.setattr(checkpoints, "DRIVE_SECONDS", 0)
+    monkeypatch.setattr(fitting, "DRIVE_SECONDS", 0)
     config = replace(quick, checkpoint_seconds=0, epochs=1)
     whole = run(config, corpus, runs=DRIVE)
     expected, copy = outcome(whole), shutil.copytree(whole.folder, "copy")
@@ -38,7 +38,7 @@ def test_whatever_has_arrived_the_run_goes_on_to_the_same_result(quick, corpus, 
     for name, cut, last_too in product(names, [True, False], [True, False]):
         shutil.rmtree(whole.folder)
         shutil.copytree(copy, whole.folder)
-        for path in [whole.folder / name, *checkpoints.spares(whole.folder)[-1:] * last_too]:
+        for path in [whole.folder / name, *sorted(whole.folder.glob("spare-*"))[-1:] * last_too]:
             path.write_bytes(path.read_bytes()[:100]) if cut else path.unlink()
         again = run(config, corpus, runs=DRIVE)
         assert (again.resumed_from, outcome(again)) == (10 - last_too, expected)

@@ -18,7 +18,7 @@ from helpers.model import Ensemble
 MATTERS = [
     ("rnnsearch.py", "torch.tanh(x_s +", "torch.relu(x_s +", "rnnsearch.GatedUnit"),
     ("model.py", "std=1 / self.scale", "std=2 / self.scale", "model.Embedding"),
-    ("loss.py", "label_smoothing=smoothing", "label_smoothing=0", "loss.cross_entropy"),
+    ("training.py", '"label_smoothing": smoothing', '"label_smoothing": 0', "training.cross_"),
     ("building.py", "betas=(0.9, 0.98)", "betas=(0.9, 0.99)", "optimizer=adamw"),
     ("building.py", "return 1 - done", "return 1 - done / 2", "building.linear"),
     ("batching.py", "size * pool)", "2 * size * pool)", "batching.epoch_batches"),

@@ -68,7 +68,7 @@ def test_a_run_reuses_its_members_and_then_stands_alone(pair, corpus):
     with pytest.raises(UserError, match="Extend its members"):
         extend(both, 1, corpus)
     with pytest.raises(UserError, match="no training curve"):
-        print(both.record.kept)
+        print(both.record.progress.best)
 
 
 def test_a_recorded_one_reads_its_members_folders_and_notices_a_change(

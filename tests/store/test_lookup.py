@@ -2,7 +2,6 @@
 
 import shutil
 from dataclasses import fields, replace
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -10,11 +9,10 @@ import torch
 from support import outcome, record_here
 
 from helpers import Config, Pair, UserError, extend, load, run
+from helpers.commands.train import record
 from helpers.config import with_settings
-from helpers.data.demo import demo_corpus
 from helpers.metrics import course_bleu
 from helpers.store.record import key_of
-from helpers.store.results import _record, record
 from helpers.store.systems import System
 
 OTHER_VALUES = {
@@ -101,16 +99,12 @@ def test_extending_needs_the_parent_and_its_corpus(quick, corpus):
         run(replace(quick, parent=parent.record.weights_sha256[:8]), corpus, runs="elsewhere")
 
 
-def test_record_trains_side_by_side_and_skips_what_is_finished(quick, corpus, tmp_path):
-    same_corpus = partial(demo_corpus, train=150, held_out=12)
-    systems = {str(seed): System(replace(quick, seed=seed), same_corpus) for seed in (0, 1)}
-    results, runs = tmp_path / "results", tmp_path / "workers"
-    first = record(systems, results, runs)
-    assert all(done.trained_now for done in first.values())
-    assert outcome(first["1"]) == outcome(run(systems["1"].config, corpus))
-    shutil.rmtree(runs)
-    assert not _record("0", systems["0"], results, runs).trained_now
-    assert not runs.exists()
+def test_record_trains_what_is_missing_and_skips_what_is_finished(quick, corpus, tmp_path):
+    where = tmp_path / "results", tmp_path / "workers", "name", System(quick, lambda: corpus)
+    assert outcome(record(*where)) == outcome(run(quick, corpus))
+    shutil.rmtree("workers")
+    assert not record(*where).trained_now
+    assert not Path("workers").exists()
 
 
 def test_a_recorded_run_serves_until_you_have_your_own(quick, corpus, tmp_path, monkeypatch):
@@ -136,7 +130,7 @@ def test_a_recorded_run_serves_until_you_have_your_own(quick, corpus, tmp_path, 
 def test_a_recorded_continuation_starts_from_its_parent_which_must_fit(quick, corpus, tmp_path):
     parent = run(quick, corpus)
     config = replace(quick, parent=parent.record.weights_sha256[:8])
-    done = _record("on", System(config, lambda: corpus), tmp_path / "results", Path("runs"))
+    done = record(tmp_path / "results", Path("runs"), "on", System(config, lambda: corpus))
     assert done.record.progress.updates == 2 * parent.record.progress.updates
     with pytest.raises(UserError, match="other sizes"):
         run(replace(config, hidden_dim=2 * quick.hidden_dim), corpus)

@@ -17,8 +17,8 @@ import helpers
 from helpers import PAD, Study, UserError, load, run
 from helpers.parts import AuthorsDecoder, LinearOutput
 from helpers.store import identity
-from helpers.store.systems import LSTM
 from helpers.store.fitting import new_trainer
+from helpers.store.systems import LSTM
 from helpers.transformer import Transformer
 
 

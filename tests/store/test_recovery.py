@@ -23,7 +23,11 @@ from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from helpers import Config, UserError, analysis, load, run
 from helpers.store import disk
-from helpers.store.checkpoints import checkpoints
+from helpers.store.fitting import Checkpoints
+
+
+def checkpoints(folder):
+    return Checkpoints(folder).files()
 
 
 @pytest.fixture
@@ -220,16 +224,15 @@ def test_running_out_of_gpu_memory_names_the_batch_size(quick, corpus):
 
 RECORDING = """
 from dataclasses import replace
-from pathlib import Path
-import torch
 from functools import partial
+import torch
+from helpers.commands import main, train
 from helpers.data.demo import demo_corpus
-from helpers.store.results import record
 from helpers.store.systems import DEMO, System
 torch.set_num_threads(2)
 endless = (replace(DEMO, seed=seed, epochs=9999) for seed in (0, 1))
-systems = {str(config.seed): System(config, partial(demo_corpus, 50, 5)) for config in endless}
-record(systems, Path("results"), Path("runs"))
+train.RECORDED = {str(each.seed): System(each, partial(demo_corpus, 50, 5)) for each in endless}
+main.main(["record", "--results=results"])
 """
 
 

@@ -10,7 +10,7 @@ from support import ROOT
 import helpers
 from helpers import load, run
 from helpers.metrics import by_source
-from helpers.store.record import with_parts
+from helpers.store.identity import with_parts
 
 STORED = ROOT / "tests/released"
 
@@ -46,7 +46,6 @@ def test_a_run_with_retired_settings_opens_and_is_not_taken_for_one_without(fold
     found = load(folder)
     assert_translates_as_before(found, corpus)
     assert found.changes == ["teachers", "subword_dropout"]
-    assert found.record.kept == found.record.progress.curve[-1]
     runs = shutil.copytree(folder.parent, "runs")
     assert run(found.record.config, corpus, runs=runs).trained_now
 

@@ -6,13 +6,13 @@ import accept
 import pytest
 
 from helpers import load, run
-from helpers.data.multi30k import MULTI30K_DIGEST
+from helpers.data.corpus import MULTI30K_DIGEST
 from helpers.metrics import by_source, course_bleu, sacre_bleu
 from helpers.store import disk
-from helpers.store.systems import RECORDED
-from helpers.store.record import key_of, labelled
+from helpers.store.identity import labelled
+from helpers.store.record import key_of
 from helpers.store.runs import RELEASED, stored
-from helpers.store.systems import SYSTEMS
+from helpers.store.systems import RECORDED, SYSTEMS
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def test_the_recorded_runs_are_of_this_code():
 def test_a_golden_run_repeats_and_tells_an_edit(name, monkeypatch):
     golden = pytest.approx(json.loads(accept.GOLDEN.read_bytes())[name], abs=1e-3)
     assert accept.golden_run(accept.CONFIGS[name]) == golden
-    monkeypatch.setattr("helpers.loss.cross_entropy", lambda logits, *_: logits.square().sum())
+    monkeypatch.setattr("helpers.training.cross_entropy", lambda logits, *_: logits.square().sum())
     assert accept.golden_run(accept.CONFIGS[name]) != golden
 
 

@@ -5,12 +5,11 @@ from pathlib import Path
 from statistics import mean
 
 import pytest
-from support import folder_of, record_here
+from support import folder_of, record_here, seeded
 
 from helpers import BASE, UserError, plots, run
 from helpers.store import disk
-from helpers.store.systems import seeded, with_budget
-from helpers.store.systems import System
+from helpers.store.systems import System, with_budget
 from helpers.studies.study import Study
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from helpers.studies.verdicts import NONE, false_alarms, judge
+from helpers.studies.analysis import NONE, false_alarms, judge
 
 
 def without_sentence_luck(scores):
@@ -13,7 +13,7 @@ def without_sentence_luck(scores):
 def test_with_seeds_alone_it_is_students_interval(new):
     old = [40, 40.4, 39.8]
     expected = stats.ttest_ind(new, old).confidence_interval()
-    change = judge(without_sentence_luck(new), without_sentence_luck(old)).change
+    change = judge(without_sentence_luck(new), without_sentence_luck(old))["change"]
     assert (change.low, change.high) == pytest.approx(tuple(expected))
 
 
@@ -28,6 +28,6 @@ def test_a_detectable_difference_is_detected_about_four_times_in_five():
     spread = rng.normal(0, 0.5, (1, 500))
     spread[0, 0] = 0
     base = np.zeros((3, 500))
-    size = judge(spread, base).detectable
-    found = [judge(spread + size + rng.normal(0, 0.5), base).verdict != NONE for _ in range(500)]
+    size = judge(spread, base)["detectable"]
+    found = [judge(spread + size + rng.normal(0, 0.5), base)["verdict"] != NONE for _ in range(500)]
     assert np.mean(found) == pytest.approx(0.8, abs=0.05)
