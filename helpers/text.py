@@ -135,7 +135,7 @@ class Subwords:
         names = {"unk_surface": "<unk>", "bos_piece": "<sos>", "eos_piece": "<eos>"}
         as_typed = {"character_coverage": 1.0, "normalization_rule_name": "identity"}
         merging = {"model_type": "bpe", "vocab_size": size, "hard_vocab_limit": False}
-        options = ids | names | as_typed | merging | {"num_threads": 1, "minloglevel": 2}
+        options: Any = ids | names | as_typed | merging | {"num_threads": 1, "minloglevel": 2}
         model = io.BytesIO()
         SentencePieceTrainer.train(sentence_iterator=iter(texts), model_writer=model, **options)
         return cls(model.getvalue())

@@ -30,6 +30,7 @@ DISPLAYED = "span[style*=center] > img[alt=formula]"
 MADE = ["machine_translation.ipynb", "machine_translation.html"]
 TOY = ["CHANGELOG.md", "helpers/model.py", "benchmarks/speed.py", "figures/training.png"]
 TOY += [LAST_FILE, "results/transformer/run.json"]
+NUMBER = r"\d+(?:\.\d+)?"
 
 
 def call(*argv, **options):
@@ -87,7 +88,10 @@ def test_installed_the_notebook_gives_its_saved_tables_even_without_tatoeba(mult
     installed("notebook")
     again = Path("machine_translation.ipynb")
     assert_clean(again)
-    assert shown("text/html", again) == shown("text/html")
+    now, saved = ("".join(shown("text/html", path)) for path in (again, ROOT / again))
+    assert re.sub(NUMBER, "", now) == re.sub(NUMBER, "", saved)
+    now, saved = (list(map(float, re.findall(NUMBER, tables))) for tables in (now, saved))
+    assert now == pytest.approx(saved, abs=0.25)  # another processor's rounding can break a tie
     assert "Test sacreBLEU" in printed(again)
     assert files(Path("figures")).keys() == files(ROOT / "figures").keys()
 

@@ -53,7 +53,7 @@ def test_each_chosen_head_has_its_own_weights_and_tokens_on_one_scale(transforme
     written = transformer.target.lookup_tokens(ids)
     read = ["<sos>", *written[:-1]]
     batch = collate([(transformer.source.encode(SENTENCE), [SOS, *ids])])
-    maps = transformer.model.attention_maps(*batch)
+    maps = transformer.model.eval().attention_maps(*batch)
     expected = [
         ("encoder", 1, source, source),
         ("encoder", 2, source, source),

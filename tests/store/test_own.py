@@ -236,7 +236,7 @@ def test_a_label_never_stands_for_other_code_than_would_run(quick, corpus):
     exec(compile(CODE, path, "exec"), names := {"__name__": "mine"})
     done = run(replace(quick, attention=names["Mine"], max_updates=1), corpus)
     names["SCALE"] = 3
-    with pytest.raises(UserError, match="and the values that it reads, as they were"):
+    with pytest.raises(UserError, match="and its values, as they were"):
         load(done.folder).translator.translate(["Ein Mann."])
     names["SCALE"] = 2
     path.write_text(edited := CODE.replace("x *", "x +"))  # but it is not imported again

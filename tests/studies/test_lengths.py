@@ -41,10 +41,15 @@ def test_each_length_is_scored_on_its_own_sentences(quick, corpus):
     [(name, config), _] = lengths.long_models([50], replace(quick, max_updates=1)).items()
     sources, references = by_source(long.validation)
     short = [len(course_tokens(source, "de")) <= 20 for source in sources]
-    texts = [wanted[0] if right else "x" for wanted, right in zip(references, short, strict=True)]
+    texts = [
+        wanted[0] if right else "x " * 9 for wanted, right in zip(references, short, strict=True)
+    ]
     done = run(config, long)
     done = replace(done, record=replace(done.record, validation=Outputs(0, {"beam": texts})))
     [row] = lengths.scores({name: done}, long).to_dict("records")
     wanted = [list(map(course_tokens, group)) for group in references]
-    assert row["all"] == pytest.approx(100 * corpus_bleu(wanted, list(map(course_tokens, texts))))
-    assert (row["11–20"], row["21–30"], row["the paper"]) == (pytest.approx(100), 0, 17.82)
+    assert row["all"].value == pytest.approx(
+        100 * corpus_bleu(wanted, list(map(course_tokens, texts)))
+    )
+    assert (row["11–20"].value, row["21–30"].value) == (pytest.approx(100), 0)
+    assert row["the paper"] == 17.82

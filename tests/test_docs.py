@@ -1,0 +1,66 @@
+"""The docs' code runs, at a tiny size, and they describe every setting."""
+
+import re
+import shutil
+from dataclasses import fields, replace
+from pathlib import Path
+
+import pytest
+from support import ROOT
+
+import helpers
+from helpers import Config
+
+
+@pytest.fixture
+def snippets(quick, corpus, monkeypatch):
+    """Runs a page's blocks of Python in order, and gives their names after each."""
+    small = replace(quick, max_updates=2, validations_per_epoch=1)
+    for name in "BASE", "RNNSEARCH", "TRANSFORMER":
+        monkeypatch.setitem(vars(helpers), name, small)
+    monkeypatch.setitem(vars(helpers), "load_multi30k", lambda: corpus)
+    monkeypatch.setattr("helpers.store.lookup.load_multi30k", lambda: corpus)
+
+    def each(page):
+        names = {"helpers": helpers, "__name__": "page"}
+        for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S):
+            exec(code, names)
+            yield names
+
+    return each
+
+
+def test_each_door_has_an_example_that_trains_and_is_compared(snippets):
+    tables = [names["table"] for names in snippets("extending.md")]
+    doors = [table.variant[1].partition("=")[0] for table in tables[:6]]
+    assert doors == ["attention", "unit", "decoder", "loss", "optimizer", "schedule"]
+    assert all(table.loss[1] != table.loss[0] for table in tables[:6])
+    assert tables[-1].system[0].startswith("your ")
+
+
+def test_the_ablations_example(snippets):
+    [names] = snippets("ablations.md")
+    assert list(names["table"].variant) == ["base", "dropout=0.4", "maxout=False"]
+
+
+@pytest.mark.parametrize("page", ["commands.md", "corpora.md"])
+def test_the_other_examples_train(snippets, page, corpus):
+    Path("spa.txt").write_bytes("\n".join(map("\t".join, corpus.train)).encode())
+    shutil.make_archive("spa-eng", "zip", base_dir="spa.txt")
+    [names] = snippets(page)
+    assert names["run"].trained_now
+
+
+def test_every_setting_is_described():
+    text = (ROOT / "docs/commands.md").read_text()
+    assert re.findall(r"^\| `([a-z_]+)`", text, re.M) == [each.name for each in fields(Config)]
+
+
+def test_every_link_leads_to_a_page_and_a_heading():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        prose = re.sub(r"`[^`]*`", "`", page.read_text())
+        for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", prose):
+            assert (target := page.parent / (name or page.name)).exists(), (page, name)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+                assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
