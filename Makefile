@@ -42,7 +42,7 @@ rehearsal: submission
 
 .venv/ready: requirements.txt constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -r requirements.txt mypy pytest pytest-xdist ruff
+	$(BIN)/pip install --quiet -c constraints.txt -r requirements.txt mypy nltk pytest pytest-xdist ruff
 	touch $@
 
 # The benchmark's peer in training. It pins packages of its own, so it lives apart.

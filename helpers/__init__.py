@@ -19,7 +19,7 @@ _PUBLIC = {
     "data.tatoeba": "load_tatoeba",
     "data.importing": "load_corpus",
     "store.systems": "BASE BEST COMMON COMPACT PAPER RNNENCDEC RNNSEARCH RNNSEARCH_AUTHORS "
-    "RNNSEARCH_SUBWORDS SPANISH TRANSFORMER ADADELTA AUTHORS with_budget",
+    "RNNSEARCH_SUBWORDS SPANISH TRANSFORMER AUTHORS with_budget",
     "store.runs": "Run load",
     "store.fitting": "new_translator",
     "store.lookup": "extend run",

@@ -60,7 +60,8 @@ def test_every_link_leads_to_a_page_and_a_heading():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         prose = re.sub(r"`[^`]*`", "`", page.read_text())
         for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", prose):
-            assert (target := page.parent / (name or page.name)).exists(), (page, name)
+            target = page.parent / (name or page.name)
+            assert target.exists(), (page, name)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
                 assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]

@@ -18,7 +18,7 @@ from helpers.store.runs import Run
 from helpers.translator import Alignment, Translator, align
 
 PALETTE = sns.color_palette("colorblind")
-COLOURS = {"rnnsearch": PALETTE[0], "rnnencdec": PALETTE[3], "paper": PALETTE[1]}
+COLOURS = {"rnnsearch": PALETTE[0], "rnnencdec": PALETTE[3], "paper": PALETTE[2]}
 ENCODER, ATTENTION, DECODER = PALETTE[2], PALETTE[1], PALETTE[0]
 VERDICTS = {"better": PALETTE[2], "worse": PALETTE[3], "none detected": "grey"}
 TITLE, CELL_INCHES, MAX_INCHES = "What each word attends to", 0.21, 40

@@ -33,7 +33,8 @@ def _format(value: Any) -> str:
     if isinstance(value, Score):
         return str(value).replace(" ", "\N{NO-BREAK SPACE}")
     if isinstance(value, float):
-        return "" if pd.isna(value) else f"{value:,.1f}" if abs(value) >= 10 else f"{value:.3g}"
+        few = str(float(f"{value:.3g}"))
+        return "" if pd.isna(value) else f"{value:,.1f}" if abs(value) >= 10 else few
     if isinstance(value, list):
         return ", ".join(map(_format, value))
     return f"{value:,}" if type(value) is int else str(value)

@@ -81,9 +81,6 @@ STEPS = {"rnnsearch-consistent": System(RNNSEARCH_CONSISTENT, bits=6, group="ste
 
 
 AUTHORS = replace(BASE, wiring="authors")
-# Appendix B.2's optimiser, with the cost and the schedule that go with it: all are the defaults.
-_OPTIMISATION = "optimizer learning_rate reduction weight_decay schedule warmup_updates"
-ADADELTA = {name: getattr(Config, name) for name in _OPTIMISATION.split()}
 GROUPS = range(1, 5)  # captions to a long sentence
 # Each caption is seen once per group size, so this keeps the starter's words.
 LONG = replace(BASE, min_freq=BASE.min_freq * len(GROUPS), batch_size=96)
@@ -141,7 +138,6 @@ _VARIANTS = {
     "authors": AUTHORS,
     "dot": replace(BASE, attention="dot"),
     "scaled-dot": replace(BASE, attention="scaled-dot"),
-    "paper-recipe": replace(_BARE, **ADADELTA),
     "paper-recipe+adamw": _BARE,
     "lstm": replace(BASE, unit=LSTM),
     **{"base" + f"-seed-{1234 + i}" * (i > 0): replace(BASE, seed=1234 + i) for i in range(3)},

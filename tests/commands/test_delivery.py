@@ -150,7 +150,7 @@ def test_it_packs_its_own_kinds_of_file_and_names_the_rest(toy, capsys):
     Path("project/helpers/link.py").symlink_to(Path("private/key.py").resolve())
     Path("project/tests").symlink_to(Path("private").resolve())
     assert packed(hand_in(runs=None)) == {*TOY, *MADE, "my_attention.py"}
-    added, left = capsys.readouterr().out.splitlines()
+    added, left, _ = capsys.readouterr().out.splitlines()
     assert added == "Added: my_attention.py"
     strays += ["helpers/.ipynb_checkpoints", "helpers/link.py", "tests"]
     expected = {"build", "private", *(f"project/{name}" for name in strays)}
@@ -178,7 +178,7 @@ def test_a_students_submission_has_their_notebook_runs_and_figures(toy, quick, c
     assert load(folder / "runs" / name).translator.translate(["Ein Mann."])
     assert {path.name for path in folder.glob("runs/*")} == {name, "figures", "measurements"}
     assert not list(folder.glob("runs/*/*.pt"))
-    added, left = said.splitlines()[-2:]
+    added, left, _ = said.splitlines()[-3:]
     assert {"runs/figures/training.png", f"runs/{name}/run.json"} < set(re.split("[:,] ", added))
     assert f"{runs}/unfinished" in left
     assert "diary" not in said

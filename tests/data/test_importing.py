@@ -177,7 +177,7 @@ def test_left_out_pairs_are_counted_aloud(clean, capsys):
         (lines(*ROWS), {"source": "es:3"}, "line 1: expected 3 columns"),
         (lines(*ROWS), {"source": "es"}, "No single column is named 'es'.* es:2"),
         (lines(*ROWS), {"source": "es:1"}, "both column 1"),
-        (lines(*ROWS), {"source": "klingon:2"}, "language 'klingon'"),
+        (lines(*ROWS), {"source": "klingon:2"}, "here for 'klingon'"),
         (lines("es\ten", *ROWS), {}, "given as es, but is headed 'en'"),
         (zipped({"a.txt": "", "b.txt": ""}), {"name": "two.zip"}, "these are .'a.txt', 'b.txt'"),
         ("text", {"name": "not.zip"}, "Cannot read not.zip"),

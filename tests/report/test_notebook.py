@@ -32,7 +32,7 @@ def committed_files():
 
 def test_the_demo_executes_says_what_it_is_and_its_cells_run_again_backwards(monkeypatch):
     def and_again(page, **options):
-        again = [cell.copy() for cell in reversed(page.cells) if cell.cell_type == "code"]
+        again = [nbformat.v4.new_code_cell(c.source) for c in page.cells[::-1] if "outputs" in c]
         return NotebookClient(nbformat.v4.new_notebook(cells=page.cells + again), **options)
 
     monkeypatch.setattr(notebook, "NotebookClient", and_again)
@@ -84,7 +84,10 @@ def test_its_classes_are_the_projects():
 
 def test_its_own_idea_is_the_recorded_part():
     Path("cell.py").write_text(code := CODE["idea"].partition("\n\n\n")[0])
-    exec(compile(code, "cell.py", "exec"), names := {"nn": torch.nn, "torch": torch})
+    exec(
+        compile(code, "cell.py", "exec"),
+        names := {"nn": torch.nn, "torch": torch, "__name__": "__main__"},
+    )
     assert identity.label(names["LSTM"]) == load(RESULTS / "ablations/lstm").record.config.unit
 
 

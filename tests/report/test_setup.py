@@ -80,7 +80,7 @@ def set_up(**settings):
     assert (project / LAST_FILE).exists()
     for name, module in sys.modules.items():
         assert not name.startswith("helpers") or Path(module.__file__).resolve().is_file()
-    assert project == sys.modules["helpers.store.disk"].PROJECT
+    assert project == sys.modules["helpers.store.paths"].PROJECT
     return SimpleNamespace(**variables, project=project)
 
 

@@ -8,14 +8,13 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
-from helpers.typed.keeping import Source
 
 from helpers import Pair, UserError, course_bleu, load, translate_sentence
 from helpers.data.corpus import Corpus
 from helpers.search import Hypothesis
 from helpers.text import normalise
 from helpers.typed.spelling import WRITTEN_OUT, Spelling
-from helpers.typed.typist import Typist
+from helpers.typed.typist import Source, Typist
 
 MODELS = ["rnnsearch", "rnnsearch-authors", "transformer", "compact", "best"]
 
