@@ -7,8 +7,7 @@ class UserError(Exception):
     """A problem that the user can mend. The message names the cause and, if it can, the cure."""
 
     def _render_traceback_(self) -> list[str]:
-        """IPython's hook: a notebook shows the message alone."""
-        return [str(self)]
+        return [str(self)]  # IPython's hook: a notebook shows the message alone
 
 
 class NoCorpusError(UserError):
@@ -16,5 +15,4 @@ class NoCorpusError(UserError):
 
 
 def warn(message: str) -> None:
-    """Said every time, unlike a Python warning, and never mixed into a command's output."""
-    print(message, file=sys.stderr)
+    print(message, file=sys.stderr)  # every time, unlike a Python warning

@@ -12,8 +12,7 @@ def default_device() -> torch.device:
 
 
 def resolve_precision(precision: str, device: torch.device) -> str:
-    """For "auto", the fastest precision that the hardware has natively."""
-    if precision != "auto":
+    if precision != "auto":  # which is the fastest that the hardware has natively
         return precision
     if device.type == "cuda":
         # Not `is_bf16_supported()`: that says yes on a T4 (7.5), which only emulates bf16.

@@ -1,7 +1,4 @@
-"""The Transformer (Vaswani et al., 2017), with each normalisation before its sub-layer.
-
-Shapes: B batch, S source length, T target length, d width, H heads, L layers, V target vocabulary.
-"""
+"""The Transformer (Vaswani et al., 2017), normalising first. It has L layers, H heads, width d."""
 
 from typing import Any, NamedTuple, cast
 

@@ -44,6 +44,7 @@ def test_too_many_parameters_are_refused_before_any_is_made(quick, corpus, tmp_p
     [
         (BASE, {"heads": 8}),
         (BASE, {"layers": 2}),
+        (replace(BASE, batch_size=1), {"epochs": 20}),
         (BASE, {"plateau_patience": 3}),
         (replace(BASE, dropout=0), {"consistency": 1}),
         (replace(BASE, unit=LSTM), {"gates": "torch"}),
@@ -54,11 +55,11 @@ def test_too_many_parameters_are_refused_before_any_is_made(quick, corpus, tmp_p
         (replace(BASE, wiring="authors"), {"readout": "previous"}),
     ],
 )
-def test_an_idle_setting_is_found(base, change):
+def test_an_idle_setting_is_found(base, change, corpus):
     [name] = change
-    for against in base, None:
+    for against in [base] if name == "epochs" else [base, None]:
         with pytest.raises(UserError, match=f"^{name}=.* has no effect with "):
-            refuse_idle_settings(replace(base, **change), against)
+            refuse_idle_settings(replace(base, **change), corpus, against)
 
 
 def test_an_idle_setting_costs_no_training_and_the_projects_own_have_none(quick, corpus, tmp_path):
@@ -66,7 +67,7 @@ def test_an_idle_setting_costs_no_training_and_the_projects_own_have_none(quick,
         run(replace(quick, layers=2), corpus)
     assert not list(tmp_path.iterdir())
     for system in RECORDED.values():
-        refuse_idle_settings(system.config)
+        refuse_idle_settings(system.config, corpus)
 
 
 def test_a_name_follows_the_settings():

@@ -163,9 +163,9 @@ def test_only_the_new_wirings_attend_knowing_the_last_word_written(wiring):
 
 
 @pytest.mark.parametrize(("wiring", "attention"), list(product(WIRINGS, SCORES)))
-def test_each_wiring_and_score_passes_the_checks_that_your_own_part_gets(wiring, attention):
+def test_each_wiring_and_score_passes_the_checks_that_an_own_part_gets(wiring, attention, corpus):
     config = replace(SMALL, wiring=wiring, attention=attention)
-    assert list(checks.faults(config)) == []
+    assert list(checks.faults(config, corpus)) == []
 
 
 @torch.no_grad()

@@ -49,7 +49,6 @@ def execute(output: Path | None = None, demo: bool = False) -> Path:
     for needed in folder / "figures", output.parent:
         with disk.writing(needed):
             needed.mkdir(exist_ok=True)
-
     figures = _run(notebook, folder)
     edited = output.exists() and output.read_bytes() != last_saved
     saved = output.with_stem(f"{output.stem}-run-{os.getpid()}") if edited else output

@@ -98,7 +98,6 @@ def hand_in(notebook: str | Path | None = None, runs: str | Path | None = RUNS) 
         for folder in runs / "measurements", *(path.parent for path in runs.glob("*/run.json")):
             own |= _find(folder, "*.json *.safetensors", f"runs/{folder.name}")
     files = _find(PROJECT, PROJECT_FILES) | _find(PACKAGE, "**/*.py", "helpers") | own
-
     output, zipped = Path(f"build/{top}.zip"), io.BytesIO()
     with ZipFile(zipped, "w", ZIP_DEFLATED, compresslevel=9, strict_timestamps=False) as archive:
         archive.writestr(f"{top}/{top}.ipynb", nbformat.writes(executed))
@@ -107,7 +106,6 @@ def hand_in(notebook: str | Path | None = None, runs: str | Path | None = RUNS) 
             with disk.reading(files[name], "Mend this, and run again."):
                 archive.write(files[name], top / name)
     disk.write(output, zipped.getvalue())
-
     folders = {PROJECT, source.parent}  # and those between them and a packed file
     folders |= {up for name, path in files.items() for up in path.parents[: len(name.parts) - 1]}
     left = {path for up in folders for path in up.iterdir()} - {source, *folders, *files.values()}

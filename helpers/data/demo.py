@@ -59,14 +59,12 @@ def _sentence(rng: random.Random) -> tuple[Pair, list[int]]:
         inner = Word(*rng.choice(VERBS)[:2])
         german_subject = [*subject, Word(",", ""), who, *other, inner, Word(",", "")]
         english_subject = [*subject, who, inner, *other]
-
     form = rng.choice(["present", "perfect", "separable"])
     entry = rng.choice(SEPARABLE_VERBS if form == "separable" else VERBS)
     verb = Word("hat", "has") if form == "perfect" else Word(*entry[:2])
     last = [] if form == "present" else [Word(*entry[2:])]
     place = [Word("im", "in the"), Word(*rng.choice(PLACES))] if rng.random() < 0.5 else []
     stop = Word(".", ".")
-
     english = [*english_subject, verb, *last, *thing, *place, stop]
     if place and rng.random() < 0.5:
         german = [*place, verb, *german_subject, *thing, *last, stop]

@@ -35,13 +35,14 @@ def subplots(title: str, size: Any, *grid: int, **options: Any) -> tuple[Figure,
 def plot_training(runs: Mapping[str, Run]) -> Figure:
     figure, (loss, bleu) = subplots("Training curves", (11, 4.4), 1, 2, sharex=True)
     for position, (name, run) in enumerate(runs.items()):
-        colour = COLOURS.get(name, PALETTE[4 + position % 6])
+        colour, kept = COLOURS.get(name, PALETTE[4 + position % 6]), run.record.progress.best
+        loss.plot(kept.update, kept.valid_loss, "o", color=colour)
         curve = pd.DataFrame(run.record.progress.curve[1:]).set_index("update")
         loss.plot(curve.train_loss, "--", curve.valid_loss, "-", color=colour)
         bleu.plot(curve.greedy_bleu.dropna(), ".-", color=colour, clip_on=False)
         for axes in loss, bleu:
-            x, y = np.array(axes.lines[-1].get_xydata())[-1]
-            axes.text(x, y, f" {fill(name, 20)}", color=colour, va="center", parse_math=False)
+            for x, y in np.array(axes.lines[-1].get_xydata())[-1:]:
+                axes.text(x, y, f" {fill(name, 20)}", color=colour, va="center", parse_math=False)
             axes.set(xlabel="Updates (iterations)", xmargin=0.18)
     loss.set(title="Loss: validation solid, training dashed", ylabel="Loss per token", xlim=0)
     bleu.set(title="Validation BLEU, greedy search", ylabel="Course BLEU")

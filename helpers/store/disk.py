@@ -42,8 +42,7 @@ def reading(path: Path, advice: str = "Restore it, or train with retrain=True.")
 
 
 def write(path: Path, data: bytes) -> None:
-    """Replace `path` atomically, even while other processes do."""
-    partial = path.with_name(f"{uuid4().hex}.tmp")
+    partial = path.with_name(f"{uuid4().hex}.tmp")  # so that other processes can write it too
     with writing(path), ExitStack() as afterwards:
         afterwards.callback(partial.unlink, missing_ok=True)
         with partial.open("wb") as file:

@@ -12,7 +12,7 @@ from dataclasses import is_dataclass, replace
 from functools import cache, cached_property, partial
 from itertools import chain
 from pathlib import Path
-from textwrap import dedent
+from textwrap import indent
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -59,9 +59,7 @@ def is_latest(name: str) -> bool:
     return bool(versions) and label(vars(sys.modules["__main__"]).get(stem, versions[-1])) == name
 
 
-class Reader:
-    """Spells objects out. A definition of the project's goes by its name, and gets its own mark."""
-
+class Reader:  # spells objects out. Each of the project's definitions gets a mark of its own
     def __init__(self, unread: Iterable[Any] = ()) -> None:
         self.unread, self.marks = set(map(id, unread)), dict[str, str]()
 
@@ -111,6 +109,9 @@ class Reader:
         if fields := getattr(thing, "_fields", ()):  # a named tuple
             yield repr(fields)
         for name, value in sorted(vars(thing).items()):
+            is_hooked = isinstance(value, FunctionType) and hasattr(value, "hooked")
+            if is_hooked and not _is_written_here(inspect.unwrap(value := value.__wrapped__)):
+                continue  # torch wraps an optimiser's `step`, even an inherited one, on first use
             if _is_written_here(value):
                 if not (is_dataclass(thing) and value.__code__.co_filename == "<string>"):
                     yield from (name, *self._function(value, seen))
@@ -221,7 +222,7 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
 def _bare(code: CodeType, path: Path) -> str:
     """Without comments, docstrings and the annotations of arguments and results."""
     try:
-        tree = ast.parse(dedent(inspect.getsource(code)))
+        tree: Any = ast.parse(f"if 1:\n{indent(inspect.getsource(code), ' ')}")
     except (OSError, SyntaxError):  # typed at a prompt
         return _bytecode(code)
     for node in ast.walk(tree):
@@ -230,4 +231,4 @@ def _bare(code: CodeType, path: Path) -> str:
             node.returns = None
         elif isinstance(node, ast.arg):
             node.annotation = None
-    return ast.unparse(tree)
+    return ast.unparse(tree.body[0].body[0])

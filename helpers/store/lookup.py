@@ -1,6 +1,7 @@
 """Ask for a run by its configuration: name it, look for it, and else train it and save it."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -85,8 +86,10 @@ class Wanted(NamedTuple):
 
     def _gives_its_loss(self, old: Run) -> bool:
         """Formats 1 and 2 don't name their code, so the weights must show that it is the same."""
-        loss = old.translator.loss(old.translator.encode(self.corpus.validation))
-        return abs(loss - old.record.validation.loss) < 1e-4
+        with suppress(UserError):
+            loss = old.translator.loss(old.translator.encode(self.corpus.validation))
+            return abs(loss - old.record.validation.loss) < 1e-4
+        return False
 
     def folder(self) -> Path:
         """Each version of the code has its own, so only a checkpoint's maker resumes it."""
@@ -98,8 +101,8 @@ class Wanted(NamedTuple):
     def train(self, parents: Sequence[Run] = ()) -> Run:
         config, saves = identity.with_parts(self.config), Checkpoints(folder := self.folder())
         if not (config.parent or saves.files()):
-            checks.refuse_idle_settings(config)
-        checks.check(config)
+            checks.refuse_idle_settings(config, self.corpus)
+        checks.check(config, self.corpus)
         print(f"Training {name_of(identity.labelled(config))}.")
         with fitting.enough_memory(config):
             trainer = fitting.new_trainer(config, self.corpus)
@@ -130,6 +133,7 @@ class Wanted(NamedTuple):
 
     def _save(self, made: Translator, progress: Progress, folder: Path) -> Run:
         config, corpus, _ = self
+        (folder / RECORD).unlink(missing_ok=True)  # so that it never stands beside other weights
         record = fitting.store(config, corpus, made, progress, folder, config.weight_bits)
         disk.write_json(folder / SPELLINGS, asdict(Spelling.learn(corpus)))
         disk.write_json(folder / RECORD, asdict(record := replace(record, code=code_of(config))))
@@ -138,8 +142,7 @@ class Wanted(NamedTuple):
 
 
 def _total(parts: Sequence[Progress]) -> Progress:
-    """As if they had been trained one after another."""
-    curve = list(parts[0].curve)
+    curve = list(parts[0].curve)  # as if they had been trained one after another
     for part in parts[1:]:
         end = {name: getattr(curve[-1], name) for name in ("update", "epoch", "seconds")}
         curve += [replace(p, **{k: getattr(p, k) + end[k] for k in end}) for p in part.curve[1:]]

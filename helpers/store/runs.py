@@ -86,7 +86,11 @@ class Run:
     @property
     def changes(self) -> list[str]:
         """What differs between the code that made it and the code as it is now."""
-        return [*(self.record.retired or ()), *changed_since(self.record.code, self.record.config)]
+        record = self.record
+        try:
+            return [*(record.retired or ()), *changed_since(record.code, record.config)]
+        except UserError as edited_but_not_loaded:
+            return [str(edited_but_not_loaded)]
 
     @property
     def flags(self) -> str:

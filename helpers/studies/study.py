@@ -31,13 +31,12 @@ def run_all(
     configs: Sequence[Config], corpus: Corpus, runs: str | Path = RUNS, retrain: bool = False
 ) -> list[Run]:
     """Each configuration's run; with `retrain`, never a recorded one. It first says the wait."""
-    found = {config: Wanted(config, corpus, runs).known(not retrain) for config in configs}
-    if new := [config for config in found if not found[config]]:
+    if new := [c for c in dict.fromkeys(configs) if not Wanted(c, corpus, runs).known(not retrain)]:
         models = Counter(replace(m, seed=0) for config in new for m in config.members or [config])
         seconds = sum(n * math.prod(_pace(model, corpus, count=2)) for model, n in models.items())
         names = "; ".join(name_of(identity.labelled(config)) for config in new)
         print(f"New to train, in about {max(1, seconds / 60):.0f} min on this machine: {names}")
-    return [found[c] or run(c, corpus, runs=runs, use_recorded=not retrain) for c in configs]
+    return [run(config, corpus, runs=runs, use_recorded=not retrain) for config in configs]
 
 
 def seconds_per_update(config: Config, corpus: Corpus, count: int = 5) -> float:
@@ -46,7 +45,7 @@ def seconds_per_update(config: Config, corpus: Corpus, count: int = 5) -> float:
 
 def _pace(config: Config, corpus: Corpus, count: int) -> tuple[float, int]:
     """The seconds of an update, on batches of evenly spaced sizes, and how many the run has."""
-    checks.check(config)
+    checks.check(config, corpus)
     with fitting.enough_memory(config):
         trainer = fitting.new_trainer(config, corpus)
         batches = epoch_batches(trainer.examples, config.batch_size, config.sort_pool, seed=0)
@@ -79,12 +78,13 @@ class Study:  # it remembers nothing, so a notebook's cells can call it in any o
     def everything(self) -> pd.DataFrame:
         """`compare` for every finished run that is comparable. `attrs` counts your other runs."""
         groups, yours = {identity.labelled(self.base): self._finished([], 1)[0]}, stored(self.runs)
-        fair = self.base.max_updates, None, self.corpus.digest
+        fair = self.base.max_updates, (), self.corpus.digest
         for each in yours + ([] if self.retrain else stored()):
-            config = each.record.config
-            if (config.max_updates, config.parent, each.record.corpus_digest) == fair:
+            config, code, digest = each.record.config, each.record.code, each.record.corpus_digest
+            if (config.max_updates, config.parent or config.members, digest) == fair:
                 group = groups.setdefault(replace(config, seed=self.base.seed), [])
-                if not each.changes and config not in [other.record.config for other in group]:
+                is_current = (code or each.is_recorded) and not each.changes
+                if is_current and config not in [other.record.config for other in group]:
                     group.append(each)
         base, *others = shown = [group for group in groups.values() if group]
         table = pd.DataFrame([self._row(base, None), *(self._row(each, base) for each in others)])
@@ -122,7 +122,7 @@ class Study:  # it remembers nothing, so a notebook's cells can call it in any o
         for variant, count in counts.items():
             if variant.members or count < 1:
                 raise UserError("A study compares single models, each with at least one seed.")
-            checks.refuse_idle_settings(variant, self.base)
+            checks.refuse_idle_settings(variant, self.corpus, self.base)
         configs = [replace(v, seed=v.seed + i) for v, count in counts.items() for i in range(count)]
         done = iter(run_all(configs, self.corpus, self.runs, self.retrain))
         return [[next(done) for _ in range(count)] for count in counts.values()]
@@ -151,7 +151,8 @@ class Study:  # it remembers nothing, so a notebook's cells can call it in any o
         changes = done.record.config.changes(identity.labelled(against))
         own = [label for name, label in done.record.config.own_parts.items() if name in changes]
         version = " (current)" if all(map(identity.is_latest, own)) else " (earlier)"
-        return (describe(changes) or "base") + version * bool(own) + done.flags
+        is_named = any(not label.startswith("lambda@") for label in own)
+        return (describe(changes) or "base") + version * is_named + done.flags
 
     def _scores(self, runs: Sequence[Run]) -> np.ndarray:
         references, language = by_source(self.corpus.validation)[1], self.corpus.languages[1]

@@ -116,7 +116,10 @@ def test_an_over_long_line_is_left_blank_and_the_others_are_translated(command, 
 def test_running_out_of_memory_gets_one_line(command, monkeypatch, allocate):
     monkeypatch.setattr(Translator, "hypotheses", lambda *_: allocate(2**60))
     status, _, err = command("translate", "--model=transformer", stdin=GERMAN.encode())
-    assert (status, err.splitlines()[-1]) == (1, "Out of memory. Try a smaller model, beam or batch.")
+    assert (status, err.splitlines()[-1]) == (
+        1,
+        "Out of memory. Try a smaller model, beam or batch.",
+    )
 
 
 def test_another_runtime_error_is_not_blamed_on_memory(command, monkeypatch):

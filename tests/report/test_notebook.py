@@ -78,7 +78,7 @@ def test_its_classes_are_the_projects():
         return {n.name: ast.dump(n) for n in ast.parse(code).body if isinstance(n, ast.ClassDef)}
 
     ours = classes("\n".join(CODE.values()))
-    del ours["LSTM"]
+    del ours["LSTM"], ours["Hypothesis"]
     assert ours == classes(inspect.getsource(rnnsearch))
 
 

@@ -44,7 +44,7 @@ def test_a_tiny_run_has_readable_curves(quick, corpus):
     done = run(replace(quick, batch_size=2, max_updates=20, validations_per_epoch=1), corpus)
     figure, points = plots.plot_training({r"$\mine": done}), done.record.progress.curve[1:]
     figure.savefig(io.BytesIO())
-    (_, valid), [bleu] = (axes.lines for axes in figure.axes)
+    (_, _, valid), [bleu] = (axes.lines for axes in figure.axes)
     assert valid.get_xydata().tolist() == [[p.update, p.valid_loss] for p in points]
     assert list(bleu.get_xdata()) == [5, 10, 15, 20]
     assert all(min(axes.get_xlim() + axes.get_ylim()) >= 0 for axes in figure.axes)

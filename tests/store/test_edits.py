@@ -30,6 +30,11 @@ MATTERS = [
 ]
 HARMLESS = [
     ("rnnsearch.py", "# Uz and Ur, stacked", "# Two matrices\n"),
+    (
+        "rnnsearch.py",
+        "        return torch.lerp(s,",
+        "# An old line.\n        return torch.lerp(s,",
+    ),
     ("training.py", '"""Forward, loss,', '"""One update. Forward, loss,'),
     ("search.py", "def length_limits(source: Tensor)", "def length_limits(source: 'Tensor')"),
     ("report/plots.py", '"colorblind"', '"deep"'),

@@ -10,7 +10,7 @@ import torch
 from conftest import CONFIGS
 from support import folder_of, random_examples, record_here
 
-from helpers import Config, UserError, build_model, extend, load, run
+from helpers import Config, UserError, build_model, extend, load, run, run_all
 from helpers.batching import collate
 from helpers.commands import train
 from helpers.commands.main import main
@@ -96,7 +96,7 @@ def test_an_ensemble_does_not_outlive_a_retrained_member(pair, corpus, tmp_path,
     record_here(systems, tmp_path / "results", monkeypatch)
     before = run(pair, corpus)
     member = run(pair.members[0], corpus, retrain=True)  # in 16 bits, unlike the recorded one
-    after = run(pair, corpus)
+    [after] = run_all([pair], corpus)
     assert after.record.weights_sha256 != before.record.weights_sha256
     first = after.translator.model.members[0]
     torch.testing.assert_close(first.state_dict(), member.translator.model.state_dict())

@@ -174,6 +174,40 @@ class Forgetful(helpers.DeepOutput):
         return super().forward(s.cumsum(0), e, c)
 
 
+class Twice(torch.optim.SGD):
+    def step(self):
+        super().step()
+        super().step()
+
+
+class Nesterov(torch.optim.SGD):
+    def __init__(self, parameters, lr):
+        super().__init__(parameters, lr, momentum=0.9, nesterov=True)
+
+
+HISTORY = []
+
+
+def logging_loss(logits, gold):
+    HISTORY.append(len(gold))
+    return plain_loss(logits, gold)
+
+
+@pytest.mark.parametrize("optimizer", [Twice, Nesterov])
+def test_using_an_optimiser_of_your_own_leaves_its_label_alone(optimizer, quick, corpus):
+    config = replace(quick, optimizer=optimizer, max_updates=1)
+    assert [run(config, corpus).trained_now for _ in range(2)] == [True, False]
+
+
+def test_a_loss_may_weigh_the_words_of_the_real_vocabulary(quick, corpus):
+    weight = torch.ones(len(new_trainer(quick, corpus).translator.target))
+
+    def weighted(logits, gold):
+        return F.cross_entropy(logits.mT, gold, weight, ignore_index=PAD, reduction="sum")
+
+    assert run(replace(quick, loss=weighted, max_updates=1), corpus).trained_now
+
+
 class Misspelt(helpers.Attention):
     def forward(self, state):
         return state.hidden
@@ -192,6 +226,7 @@ class Misspelt(helpers.Attention):
         ({"loss": lambda logits, gold: logits.sum(-1)}, "one finite number"),
         ({"loss": lambda logits, gold: logits.square().sum()}, "learns from the padding"),
         ({"loss": lambda x, gold: plain_loss(x, gold) / gold.numel()}, "not a mean"),
+        ({"loss": logging_loss}, "changes a global value"),
         ({"schedule": lambda done: 0.5 - done}, "at 0.75 it gives -0.25"),
         ({"optimizer": lambda parameters: None}, "TypeError"),
         ({"optimizer": lambda weights, lr: torch.optim.SGD(weights, 0)}, "changes no weight"),
