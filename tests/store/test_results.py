@@ -28,7 +28,7 @@ def test_the_recorded_runs_are_of_this_code():
 def test_a_golden_run_repeats_and_tells_an_edit(name, monkeypatch):
     golden = pytest.approx(json.loads(accept.GOLDEN.read_bytes())[name], abs=1e-3)
     assert accept.golden_run(accept.CONFIGS[name]) == golden
-    monkeypatch.setattr("helpers.training.cross_entropy", lambda logits, *_: logits.square().sum())
+    monkeypatch.setattr("helpers.training.cross_entropy", lambda x, *_, **__: x.square().sum())
     assert accept.golden_run(accept.CONFIGS[name]) != golden
 
 
