@@ -1,4 +1,6 @@
+import io
 import os
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import pytest
 import torch
 
 from helpers import PAPER, RNNSEARCH, TRANSFORMER, build_model, load_multi30k, load_tatoeba, run
+from helpers.commands.main import main
 from helpers.data.demo import demo_corpus
 from helpers.store.systems import DEMO, LSTM
 
@@ -94,3 +97,12 @@ def tatoeba():
     if not os.environ.get("TATOEBA_ZIP"):
         pytest.skip("needs Tatoeba: set TATOEBA_ZIP")
     return load_tatoeba()
+
+
+@pytest.fixture
+def command(capsys, monkeypatch):
+    def call(*argv, stdin=b""):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        return main(argv), *capsys.readouterr()
+
+    return call
