@@ -27,7 +27,7 @@ from helpers.batching import Example, epoch_batches
 from helpers.store.fitting import new_trainer
 from helpers.store.systems import BASE, RNNSEARCH, TRANSFORMER
 from helpers.text import EOS, PAD
-from helpers.training import Trainer
+from helpers.training import Trainer, cross_entropy
 
 CONFIG = replace(RNNSEARCH, batch_size=128, hidden_dim=512, precision="fp32")
 USUAL = ("operations", "peak_gigabytes", "engine", "training", "translation", "toolkit")
@@ -58,7 +58,8 @@ class Operations(TorchDispatchMode):
 
 def count_operations(config: Config, corpus: Corpus) -> dict[str, int]:
     """Of an update on the median batch, and of the whole run, in half precision."""
-    trainer = new_trainer(replace(config, precision="bf16"), corpus)
+    at_once = partial(cross_entropy, smoothing=config.label_smoothing)  # as a GPU takes the loss
+    trainer = new_trainer(replace(config, precision="bf16", loss=at_once), corpus)
     [batch] = typical_batches(trainer.examples, config.batch_size, config.sort_pool, 1)
     trainer.update(batch)  # the first also sets the optimiser up
     with Operations() as operations:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple, Self
 
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
@@ -42,8 +42,9 @@ def spacy_language(code: str) -> Any:
         raise UserError(f"spaCy has no tokeniser here for {code!r}. {advice}") from None
 
 
-def cased_tokens(text: str, language: str) -> list[str]:
-    return [token.text for token in spacy_language(language).tokenizer(text)]
+@lru_cache(maxsize=2**17)  # all of Multi30k, which every new run reads several times
+def cased_tokens(text: str, language: str) -> tuple[str, ...]:
+    return tuple(token.text for token in spacy_language(language).tokenizer(text))
 
 
 def tokenize(text: str, language: str) -> list[str]:

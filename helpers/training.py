@@ -43,14 +43,10 @@ def disagreement(logits: Tensor, gold: Tensor) -> Tensor:
 
 
 def cost(logits: Tensor, gold: Tensor, config: Config) -> Tensor:
-    """What training lowers, in float32. On a CPU a position at a time takes far less memory."""
-    positions, costs = 1 if logits.is_cpu and not config.loss else len(gold), []
+    """What training lowers, in float32."""
     loss = config.loss or partial(cross_entropy, smoothing=config.label_smoothing)
-    for scores, ids in zip(logits.split(positions), gold.split(positions), strict=True):
-        costs.append(loss(scores := scores.float(), ids))
-        if config.consistency:
-            costs.append(config.consistency * disagreement(scores, ids))
-    return torch.stack(costs).sum()
+    value, weight = loss(logits := logits.float(), gold), config.consistency
+    return value + weight * disagreement(logits, gold) if weight else value
 
 
 def partly_forced(model: Model, source: Tensor, target: Tensor, forcing: float) -> Tensor:
@@ -178,8 +174,7 @@ class Trainer:
         tokens = sum(len(ids) - 1 for _, ids in batch)
         with torch.autocast(self.device.type, dtype, enabled=dtype != torch.float32):
             logits = partly_forced(model, source, target, config.teacher_forcing)
-        loss = cost(logits, target[1:], config)
-        scaler.scale(loss / passes / (tokens if config.reduction == "mean" else 1)).backward()
+        self._backward(logits, target[1:], passes * (tokens if config.reduction == "mean" else 1))
         scaler.unscale_(self.optimizer)
         norm = torch.nn.utils.clip_grad_norm_(model.parameters(), config.clip_norm)
         self.skips = 0 if norm.isfinite() else self.skips + 1  # the one wait for the device
@@ -193,6 +188,14 @@ class Trainer:
         model.zero_grad()
         self.progress.updates += 1
         self.progress.target_tokens += tokens
+
+    def _backward(self, logits: Tensor, gold: Tensor, count: int) -> None:
+        """Of the cost over `count`. On a CPU a position at a time takes far less memory."""
+        positions = 1 if logits.is_cpu and not self.config.loss else len(gold)
+        parts: Any = [part.requires_grad_() for part in logits.detach().split(positions)]
+        for part, ids in zip(parts, gold.split(positions), strict=True):
+            self.scaler.scale(cost(part, ids, self.config) / count).backward()
+        logits.backward(torch.cat([part.grad for part in parts]))
 
     def _validate(self) -> Point:
         progress, translator, bleu = self.progress, self.translator, None
