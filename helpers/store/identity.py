@@ -52,8 +52,10 @@ def with_parts(config: Config) -> Config:
     return replace(config, **parts, members=tuple(map(with_parts, config.members)))
 
 
-def is_latest(name: str) -> bool:
-    """Whether a label is of the code that its name stands for now."""
+def is_latest(name: str) -> bool | None:
+    """Whether a label is of the code that its name stands for now, if it stands for just one."""
+    if "<" in getattr(given.get(name), "__qualname__", ""):  # a lambda, or made by a function
+        return None
     stem = name.rpartition("@")[0]
     versions = [part for other, part in given.items() if other.rpartition("@")[0] == stem]
     return bool(versions) and label(vars(sys.modules["__main__"]).get(stem, versions[-1])) == name

@@ -29,7 +29,7 @@ RELEASED = RESULTS / "code.json"  # the code of every record that names none
 
 def code_of(config: Config) -> dict[str, str]:
     """A digest of each of the project's definitions that a run of `config` goes through."""
-    if config.members:
+    if (config := identity.labelled(config)).members:
         return {name: mark for each in config.members for name, mark in code_of(each).items()}
     plumbing = Config, CHOICES, UserError, Record, identity, disk, fitting.Checkpoints
     machine = hardware.default_device, hardware.resolve_precision, hardware.describe
@@ -39,7 +39,7 @@ def code_of(config: Config) -> dict[str, str]:
     for setting in CHOICES if recurrent else ("architecture", "optimizer", "schedule"):
         if part := CHOICES[setting].get(value := getattr(config, setting)):
             marks[f"{setting}={value}"] = identity.digest(reader.describe(part, {}))
-    own = map(identity.given.get, identity.labelled(config).own_parts.values())
+    own = map(identity.given.get, config.own_parts.values())
     for start in [fitting.new_trainer, fitting.fit, fitting.store], *own:
         list(reader.whole(start))  # a part of yours is in the key, but what it uses of ours is not
     return dict(sorted((marks | reader.marks).items()))
@@ -167,9 +167,7 @@ def load(model: str | Path, *parts: Any) -> Run:
     if not ((folder := names.get(str(model), Path(model))) / RECORD).exists():
         raise UserError(f"Unknown model '{model}': give a run's folder, or {', '.join(names)}.")
     now = {label.rpartition("@")[0]: label for label in map(identity.label, parts)}
-    if (
-        record := read_record(folder)
-    ).code is None:  # format 2 may have labelled the same class otherwise
+    if not (record := read_record(folder)).code:  # format 2 may have given a class another label
         own = record.config.own_parts.items()
         labels = {name: now.get(label.rpartition("@")[0], label) for name, label in own}
         record = replace(record, config=with_settings(record.config, labels))

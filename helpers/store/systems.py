@@ -140,8 +140,10 @@ _VARIANTS = {
     "scaled-dot": replace(BASE, attention="scaled-dot"),
     "paper-recipe+adamw": _BARE,
     "lstm": replace(BASE, unit=LSTM),
-    **{"base" + f"-seed-{1234 + i}" * (i > 0): replace(BASE, seed=1234 + i) for i in range(3)},
+    "base": BASE,
 }
+SEEDS = BASE.seed, BASE.seed + 1, BASE.seed + 2
+_VARIANTS |= {f"{k}-seed-{s}": replace(v, seed=s) for k, v in _VARIANTS.items() for s in SEEDS[1:]}
 RECORDED = STEPS | SYSTEMS | {k: System(v, group="ablations") for k, v in _VARIANTS.items()}
 RECORDED |= {k.lower(): System(v, joined, group="ablations") for k, v in long_models().items()}
 

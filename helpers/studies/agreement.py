@@ -31,12 +31,10 @@ def measures(run: Run, corpus: Corpus, runs: str | Path = RUNS) -> dict[str, flo
         words = enumerate(zip(linked.split(), seen.split(), strict=True))
         rows += [(j == k, abs(int(j) - int((i + 0.5) * slope))) for i, (j, k) in words if j != "-"]
     agrees, distance = map(pd.Series, zip(*rows, strict=True))  # a link's, from the diagonal
-    return {
-        "peak weight": round(attended["peak"], 2),
-        "agrees, %": 100 * agrees.mean(),
-        "off the diagonal, %": 100 * agrees[distance >= 2].mean(),
-        "the diagonal agrees, %": 100 * (distance == 0).mean(),
-    }
+    shares = {"agrees": agrees, "off the diagonal": agrees[distance >= 2]}
+    shares["the diagonal agrees"] = distance == 0
+    percentages = {f"{name}, %": 100 * share.mean() for name, share in shares.items()}
+    return {"peak weight": round(attended["peak"], 2), **percentages}
 
 
 def links(corpus: Corpus, runs: str | Path = RUNS) -> list[str]:

@@ -22,11 +22,8 @@ def summary(runs: Sequence[Run], corpus: Corpus) -> pd.DataFrame:
     for run in runs:
         texts = run.test_outputs(corpus).translations
         greedy, beam = (course_bleu(texts[k], references, corpus.languages[1]) for k in searches)
-        others = (
-            sacre_bleu(texts["beam"], references).value,
-            chrfs(texts["beam"], references).item(),
-        )
-        rows.append((run.name, run.record.parameters, beam, greedy.value, *others))
+        sacre, chrf = sacre_bleu(texts["beam"], references), chrfs(texts["beam"], references).item()
+        rows.append((run.name, run.record.parameters, beam, greedy.value, sacre.value, chrf))
     scores = ["course BLEU", "with greedy search", "sacreBLEU", "chrF"]
     return pd.DataFrame(rows, columns=["system", "parameters", *scores])
 

@@ -5,7 +5,8 @@ import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import lru_cache
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from helpers.batching import epoch_batches
-from helpers.config import Config
+from helpers.config import Config, is_own
 from helpers.data.corpus import Corpus
 from helpers.errors import UserError
 from helpers.metrics import by_source, course_bleus, interval
@@ -21,20 +22,21 @@ from helpers.store import checks, fitting, identity
 from helpers.store.lookup import Wanted, run
 from helpers.store.paths import RUNS
 from helpers.store.runs import Run, stored
-from helpers.store.systems import describe, name_of
+from helpers.store.systems import SEEDS, describe, name_of
 from helpers.studies import agreement, analysis
 
-SEEDS = 3  # of a base, whose variation is the yardstick for every difference
+_bleus = lru_cache(maxsize=200)(course_bleus)  # every table resamples the base
 
 
 def run_all(
     configs: Sequence[Config], corpus: Corpus, runs: str | Path = RUNS, retrain: bool = False
 ) -> list[Run]:
     """Each configuration's run; with `retrain`, never a recorded one. It first says the wait."""
-    if new := [c for c in dict.fromkeys(configs) if not Wanted(c, corpus, runs).known(not retrain)]:
+    distinct = dict.fromkeys(map(identity.labelled, configs))
+    if new := [each for each in distinct if not Wanted(each, corpus, runs).known(not retrain)]:
         models = Counter(replace(m, seed=0) for config in new for m in config.members or [config])
         seconds = sum(n * math.prod(_pace(model, corpus, count=2)) for model, n in models.items())
-        names = "; ".join(name_of(identity.labelled(config)) for config in new)
+        names = "; ".join(map(name_of, new))
         print(f"New to train, in about {max(1, seconds / 60):.0f} min on this machine: {names}")
     return [run(config, corpus, runs=runs, use_recorded=not retrain) for config in configs]
 
@@ -45,7 +47,7 @@ def seconds_per_update(config: Config, corpus: Corpus, count: int = 5) -> float:
 
 def _pace(config: Config, corpus: Corpus, count: int) -> tuple[float, int]:
     """The seconds of an update, on batches of evenly spaced sizes, and how many the run has."""
-    checks.check(config, corpus)
+    checks.check(config := identity.with_parts(config), corpus)
     with fitting.enough_memory(config):
         trainer = fitting.new_trainer(config, corpus)
         batches = epoch_batches(trainer.examples, config.batch_size, config.sort_pool, seed=0)
@@ -66,19 +68,18 @@ class Study:  # it remembers nothing, so a notebook's cells can call it in any o
 
     def compare(self, *variants: Config, seeds: int | Mapping[Config, int] = 1) -> pd.DataFrame:
         """A row for the base, with its three seeds, and one for each variant, with `seeds`."""
-        base, *others = self._finished(variants, seeds)
-        return pd.DataFrame([self._row(base, None), *(self._row(each, base) for each in others)])
+        return self._table(*self._finished([self.base, *variants], seeds))
 
     def steps(self, *variants: Config, seeds: int = 1) -> pd.DataFrame:
         """`compare` for a path that ends at the base. Each row is set against the one above."""
-        base, *path = self._finished(variants, seeds)
+        base, *path = self._finished([self.base, *variants], seeds)
         rows = [self._row([*path, base][0], None) | {"variant": "the start"}]
         return pd.DataFrame(rows + [self._row(b, a, base) for a, b in pairwise([*path, base])])
 
     def everything(self) -> pd.DataFrame:
         """`compare` for every finished run that is comparable. `attrs` counts your other runs."""
-        groups, yours = {identity.labelled(self.base): self._finished([], 1)[0]}, stored(self.runs)
-        fair = self.base.max_updates, (), self.corpus.digest
+        groups = {identity.labelled(self.base): self._finished([self.base])[0]}
+        yours, fair = stored(self.runs), (self.base.max_updates, (), self.corpus.digest)
         for each in yours + ([] if self.retrain else stored()):
             config, code, digest = each.record.config, each.record.code, each.record.corpus_digest
             if (config.max_updates, config.parent or config.members, digest) == fair:
@@ -86,20 +87,20 @@ class Study:  # it remembers nothing, so a notebook's cells can call it in any o
                 is_current = (code or each.is_recorded) and not each.changes
                 if is_current and config not in [other.record.config for other in group]:
                     group.append(each)
-        base, *others = shown = [group for group in groups.values() if group]
-        table = pd.DataFrame([self._row(base, None), *(self._row(each, base) for each in others)])
+        table = self._table(*(shown := [group for group in groups.values() if group]))
         table.attrs["left out"] = len(yours) - sum(not r.is_recorded for g in shown for r in g)
         return table
 
     def alignment(self, *variants: Config) -> pd.DataFrame:
         """How sharp each variant's attention is, how like an aligner, and what it gets wrong."""
         rows = []
-        for done in run_all(variants, self.corpus, self.runs, self.retrain):
-            words = analysis.sentences(done, self.corpus, "validation")
-            faults = {kind: words[kind].map(len).sum() for kind in ("repeated", "missing")}
-            measures = agreement.measures(done, self.corpus, self.runs)
-            rows.append({"variant": self._label(done, self.base), **measures, **faults})
-        return pd.DataFrame(rows)
+        for group in self._finished(variants):
+            for done in group:
+                words = analysis.sentences(done, self.corpus, "validation")
+                faults = {kind: words[kind].map(len).sum() for kind in ("repeated", "missing")}
+                measures = agreement.measures(done, self.corpus, self.runs)
+                rows.append({"variant": self._label(group[0], self.base), **measures, **faults})
+        return pd.DataFrame(rows).groupby("variant", sort=False, as_index=False).mean().round(2)
 
     def learning_curve(self, *shares: float) -> pd.DataFrame:
         """The base on shares of the training split. Those are soon overfitted, and stop early."""
@@ -112,20 +113,26 @@ class Study:  # it remembers nothing, so a notebook's cells can call it in any o
         return pd.DataFrame(rows, columns=["pairs", "kept update", "course BLEU", "origin"])
 
     def false_alarms(self) -> pd.DataFrame:
-        scores = self._scores(self._finished([], 1)[0])
+        scores = self._scores(self._finished([self.base])[0])
         return analysis.false_alarms((scores[0, 1:] - scores[1, 1:]).std() / 2**0.5)
 
-    def _finished(self, variants: Sequence[Config], seeds: Any) -> list[list[Run]]:
-        """The base's runs, and then each other variant's."""
-        counts = {v: seeds.get(v, 1) if isinstance(seeds, Mapping) else seeds for v in variants}
-        counts = {self.base: SEEDS} | {v: count for v, count in counts.items() if v != self.base}
-        for variant, count in counts.items():
-            if variant.members or count < 1:
+    def _finished(self, variants: Sequence[Config], seeds: Any = 1) -> list[list[Run]]:
+        """Each one's runs: `seeds` of them, or three of the base and where three are finished."""
+        groups, where = {}, (self.corpus, self.runs)
+        for variant in variants:
+            n = seeds.get(variant, 1) if isinstance(seeds, Mapping) else seeds
+            if variant.members or n < 1:
                 raise UserError("A study compares single models, each with at least one seed.")
             checks.refuse_idle_settings(variant, self.corpus, self.base)
-        configs = [replace(v, seed=v.seed + i) for v, count in counts.items() for i in range(count)]
-        done = iter(run_all(configs, self.corpus, self.runs, self.retrain))
-        return [[next(done) for _ in range(count)] for count in counts.values()]
+            n = len(SEEDS) if variant == self.base else n
+            seeded = [replace(variant, seed=variant.seed + i) for i in range(max(n, len(SEEDS)))]
+            known = all(Wanted(each, *where).known(not self.retrain) for each in seeded)
+            groups[identity.labelled(variant)] = seeded if known else seeded[:n]
+        done = iter(run_all([*chain(*groups.values())], *where, self.retrain))
+        return [[next(done) for _ in group] for group in groups.values()]
+
+    def _table(self, base: list[Run], *others: list[Run]) -> pd.DataFrame:
+        return pd.DataFrame([self._row(base, None), *(self._row(each, base) for each in others)])
 
     def _row(self, new: list[Run], old: list[Run] | None, *yardstick: list[Run]) -> dict[str, Any]:
         scores, first = self._scores(new), new[0].record
@@ -149,12 +156,11 @@ class Study:  # it remembers nothing, so a notebook's cells can call it in any o
 
     def _label(self, done: Run, against: Config) -> str:
         changes = done.record.config.changes(identity.labelled(against))
-        own = [label for name, label in done.record.config.own_parts.items() if name in changes]
-        version = " (current)" if all(map(identity.is_latest, own)) else " (earlier)"
-        is_named = any(not label.startswith("lambda@") for label in own)
-        return (describe(changes) or "base") + version * is_named + done.flags
+        latest = {identity.is_latest(label) for label in changes.values() if is_own(label)}
+        version = " (earlier)" if False in latest else " (current)" * (True in latest)
+        return (describe(changes) or "base") + version + done.flags
 
     def _scores(self, runs: Sequence[Run]) -> np.ndarray:
-        references, language = by_source(self.corpus.validation)[1], self.corpus.languages[1]
-        texts = (each.record.validation.translations["beam"] for each in runs)
-        return np.array([course_bleus(each, references, language) for each in texts])
+        references = tuple(map(tuple, by_source(self.corpus.validation)[1]))
+        texts = (tuple(each.record.validation.translations["beam"]) for each in runs)
+        return np.array([_bleus(each, references, self.corpus.languages[1]) for each in texts])

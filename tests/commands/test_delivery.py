@@ -97,12 +97,11 @@ def test_installed_the_notebook_gives_its_saved_tables_even_without_tatoeba(mult
 
 
 def test_the_submission_holds_the_project_and_the_notebook_as_html(checkout):
-    for weights in checkout.glob("results/**/*.safetensors"):
-        weights.write_text("quick to compress")
     wanted = {name for name in files(checkout) if "pycache" not in name}
     ready = ["--assume-old=.venv/ready", f"BIN={Path(sys.executable).parent}"]
     said = call("make", *ready, "submission", cwd=checkout)
     assert "Added: nothing\nLeft out: build\n" in said
+    assert (checkout / ZIP).stat().st_size <= 25e6
     ZipFile(checkout / ZIP).extractall()
     assert files(Path("machine_translation")).keys() == wanted | {"machine_translation.html"}
     html = Path("machine_translation/machine_translation.html").read_text()

@@ -1,13 +1,13 @@
 """Comparing variants with a base."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import mean
 
 import pytest
 from support import folder_of, record_here, seeded
 
-from helpers import BASE, UserError, plots, run
+from helpers import BASE, UserError, agreement, plots, run
 from helpers.store import disk
 from helpers.store.systems import System, with_budget
 from helpers.studies.study import Study
@@ -126,3 +126,36 @@ def test_a_variant_can_have_several_seeds_but_not_none(study):
     assert mixed["by seed"].str.count(",").tolist() == [2, 0, 1]
     with pytest.raises(UserError, match="at least one seed"):
         study.compare(config, seeds=0)
+
+
+def test_three_seeds_count_where_all_are_finished_and_a_new_variant_trains_one(study, monkeypatch):
+    thrice, new = (replace(study.base, dropout=p) for p in (0.4, 0.5))
+    done = [run(each, study.corpus) for each in seeded(thrice, 3)]
+    table = study.compare(thrice, new)
+    assert table["by seed"].str.count(",").tolist() == [2, 2, 0]
+    assert table["course BLEU"][1] == pytest.approx(mean(r.record.valid_bleu for r in done))
+    assert len(list(Path("runs").iterdir())) == 4
+
+    monkeypatch.setattr(agreement, "measures", lambda r, *_: {"seed": r.record.config.seed})
+    rows = study.alignment(thrice, new)[["variant", "seed"]].to_numpy().tolist()
+    assert rows == [["dropout=0.4", thrice.seed + 1], ["dropout=0.5", new.seed]]
+
+
+def test_parts_that_share_a_name_or_have_no_hash_are_compared_like_any_other(study):
+    @dataclass
+    class Flat:
+        level: float
+
+        def __call__(self, done):
+            return self.level
+
+    def power(exponent):
+        def falling(done):
+            return (1 - done) ** exponent
+
+        return falling
+
+    schedules = power(2), power(3), lambda done: 0.5, Flat(0.3)
+    table = study.compare(*(replace(study.base, schedule=each) for each in schedules))
+    assert table.variant.nunique() == 5
+    assert not table.variant.str.contains("earlier").any()
