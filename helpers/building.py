@@ -22,7 +22,26 @@ def build_model(config: Config, source_vocabulary: int, target_vocabulary: int) 
 
 def build_optimizer(config: Config, model: nn.Module) -> torch.optim.Optimizer:
     decay = {} if callable(config.optimizer) else {"weight_decay": config.weight_decay}
-    return chosen(config, "optimizer")(list(model.parameters()), config.learning_rate, **decay)
+    weights = model if config.optimizer == "muon" else list(model.parameters())
+    return chosen(config, "optimizer")(weights, config.learning_rate, **decay)
+
+
+class Muon(torch.optim.Muon):
+    """Muon for the hidden matrices. Vectors, and tables with a row per word, step by AdamW."""
+
+    def __init__(self, model: nn.Module, lr: float, weight_decay: float) -> None:
+        words = {len(each.weight) for each in model.modules() if isinstance(each, nn.Embedding)}
+        rest = [w for w in model.parameters() if w.dim() != 2 or len(w) in words]
+        hidden = [w for w in model.parameters() if w.dim() == 2 and len(w) not in words]
+        super().__init__(hidden, lr, weight_decay, adjust_lr_fn="match_rms_adamw")
+        self.adamw = adamw(rest, lr, weight_decay=weight_decay)
+        self.add_param_group(self.adamw.param_groups[0])
+
+    def step(self, closure: Any = None) -> Any:
+        self.adamw.state, self.adamw.param_groups = self.state, self.param_groups[1:]  # as resumed
+        self.adamw.step()
+        self.adamw.zero_grad()  # so that Muon passes over them
+        super().step()
 
 
 def chosen(config: Config, setting: str) -> Any:
@@ -118,14 +137,12 @@ def modern(model: nn.Module) -> None:
     make_recurrence_orthogonal(model)
 
 
-def constant(done: float) -> float:
-    return 1
+def linear(done: float, fall: float = 1) -> float:
+    return 1 - fall * done
 
 
-def linear(done: float) -> float:
-    return 1 - done
-
-
+constant = partial(linear, fall=0)
+adamw = partial(torch.optim.AdamW, betas=(0.9, 0.98), fused=True)
 rnnencdec = partial(rnnsearch, encoder=parts.ForwardEncoder, attention=parts.FixedContext)
 # What each value of a setting stands for. A part of your own takes the same place.
 CHOICES: dict[str, dict[Any, Any]] = {
@@ -142,7 +159,8 @@ CHOICES: dict[str, dict[Any, Any]] = {
     "optimizer": {
         "adadelta": partial(torch.optim.Adadelta, rho=0.95, eps=1e-6),
         "adam": partial(torch.optim.Adam, fused=True),
-        "adamw": partial(torch.optim.AdamW, betas=(0.9, 0.98), fused=True),
+        "adamw": adamw,
+        "muon": Muon,
     },
     "schedule": {"constant": constant, "linear": linear, "plateau": constant},
 }

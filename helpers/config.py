@@ -83,7 +83,7 @@ class Config(metaclass=_WithSettingErrors):
     label_smoothing: Fraction = 0.0
     consistency: NonNegativeFloat = 0.0
     teacher_forcing: Annotated[float, Field(ge=0, le=1)] = 1.0
-    optimizer: Annotated[Literal["adadelta", "adam", "adamw"], OrOwn] = "adadelta"
+    optimizer: Annotated[Literal["adadelta", "adam", "adamw", "muon"], OrOwn] = "adadelta"
     learning_rate: PositiveFloat = 1.0
     weight_decay: NonNegativeFloat = 0.0
     clip_norm: PositiveFloat = 1.0

@@ -1,7 +1,5 @@
 """Which device and precision to train with, and what to call them in a record."""
 
-import platform
-
 import torch
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -27,6 +25,6 @@ def resolve_precision(precision: str, device: torch.device) -> str:
 def describe(device: torch.device, precision: str) -> str:
     if device.type == "cuda":
         return f"{torch.cuda.get_device_name(device)}, {precision}"
-    threads = torch.get_num_threads()
-    name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
+    cpu, threads = torch.cpu.get_capabilities(), torch.get_num_threads()
+    name = cpu.get("cpu_name") or cpu["architecture"]
     return f"{name} CPU, {threads} thread{'s' * (threads > 1)}, {precision}"

@@ -41,12 +41,9 @@ class Model(nn.Module, ABC):
         logits, state = self.advance(state, token[None])
         return logits[0].log_softmax(-1), state
 
-    def reorder(self, state: Any, rows: Tensor) -> Any:
-        return select(state, rows)
-
     def branch(self, state: Any, parents: Tensor, sentences: Tensor | None) -> Any:
-        """`reorder` for a beam, whose `sentences` (None for all) extend the `parents` [B, K]."""
-        return self.reorder(state, parents.flatten())
+        """The state of a beam whose `sentences` (None for all) extend the rows `parents` [B, K]."""
+        return select(state, parents.flatten())
 
     def stored_tensors(self) -> dict[str, Tensor]:
         """Parameters, tied ones only once, and buffers such as BatchNorm's statistics."""

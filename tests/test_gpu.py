@@ -37,7 +37,8 @@ def test_the_forward_pass_never_waits_for_the_gpu(model):
     assert loss.isfinite()
 
 
-def test_fp16_training_learns_the_demo():
-    trained = run(replace(DEMO, precision="fp16"), demo_corpus())
+@pytest.mark.parametrize("optimizer", ["adamw", "muon"])
+def test_fp16_training_learns_the_demo(optimizer):
+    trained = run(replace(DEMO, precision="fp16", optimizer=optimizer), demo_corpus())
     assert trained.record.progress.hardware == [f"{torch.cuda.get_device_name()}, fp16"]
     assert trained.record.valid_bleu > 80

@@ -1,12 +1,13 @@
 import math
 import random
+import re
 from dataclasses import replace
 
 import pytest
 import torch
 from torch.nn import functional as F
 
-from helpers import PAPER, UserError, run, training
+from helpers import PAPER, UserError, build_optimizer, run, training
 from helpers.batching import collate
 from helpers.data.demo import demo_sentences
 from helpers.hardware import resolve_precision
@@ -75,6 +76,29 @@ def test_an_update_is_the_clipped_summed_cost_under_adadelta(corpus):
         assert torch.nn.utils.clip_grad_norm_(twin.parameters(), 1) > 1
         optimizer.step()
     torch.testing.assert_close(trainer.model.state_dict(), twin.state_dict(), atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize("tied", [False, True])
+def test_muon_steps_the_hidden_matrices_and_adamw_the_rest_at_one_rate(either, corpus, tied):
+    config = replace(either, optimizer="muon", tie_weights=tied, weight_decay=0.1)
+    model, twin = (new_translator(config, corpus).model for _ in range(2))
+    named = dict(twin.named_parameters())
+    words = r".*(\.E|\.Wo|_embedding)\.weight|output\.weight"
+    rest = [named.pop(k) for k, w in [*named.items()] if w.dim() == 1 or re.fullmatch(words, k)]
+    optimizers = [
+        build_optimizer(config, model),
+        torch.optim.Muon(named.values(), weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0.1),
+    ]
+    for rate in 0.01, 0.03, 0.02:
+        for weight, same in zip(model.parameters(), twin.parameters(), strict=True):
+            weight.grad = torch.randn_like(weight)
+            same.grad = weight.grad.clone()
+        for optimizer in optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = rate
+            optimizer.step()
+    torch.testing.assert_close(model.state_dict(), twin.state_dict(), atol=1e-6, rtol=0)
 
 
 @pytest.mark.parametrize("reshuffle", [False, True])

@@ -26,13 +26,9 @@ DEMO_SKIPPED = "*Skipped in the demo: this part needs Multi30k and the recorded 
 
 
 def notebook_command(args: argparse.Namespace) -> None:
-    print(f"Saved the {'demo' if args.demo else 'notebook'} as {execute(args.output, args.demo)}")
-
-
-def execute(output: Path | None = None, demo: bool = False) -> Path:
     """Run the working folder's notebook, or else the project's. Save it, and then its figures."""
-    own, demo_folder = Path(NOTEBOOK.name).resolve(), RUNS / "demo"
-    output = (output or (demo_folder / own.name if demo else own)).resolve()
+    own, demo, demo_folder = Path(NOTEBOOK.name).resolve(), args.demo, RUNS / "demo"
+    output = (args.output or (demo_folder / own.name if demo else own)).resolve()
     if output.suffix != ".ipynb":
         raise UserError(f"The output must be an .ipynb file, and {output} is not.")
     if demo and output in (own, NOTEBOOK):
@@ -57,7 +53,7 @@ def execute(output: Path | None = None, demo: bool = False) -> Path:
         raise UserError(f"{output.name} was edited meanwhile, and is kept. This run is {saved}.")
     for name, picture in figures.items():
         disk.write(folder / "figures" / name, picture)
-    return output
+    print(f"Saved the {'demo' if demo else 'notebook'} as {output}")
 
 
 def _run(notebook: nbformat.NotebookNode, folder: Path) -> dict[str, bytes]:

@@ -18,10 +18,8 @@ from helpers.text import Pair
 MULTI30K = "bentrevett/multi30k"
 MULTI30K_DIGEST = "d4aed6f6b8deed37e554f21da838fb08b3a02d8ef0fd65f2d0bf94d915c927fd"
 FILES = {"train": "train.jsonl", "validation": "val.jsonl", "test": "test.jsonl"}
-BY_HAND = (
-    f"download train.jsonl, val.jsonl and test.jsonl from https://huggingface.co/datasets/{MULTI30K}"
-    ", and put them beside the notebook or in the folder that MULTI30K_DIR names."
-)
+BY_HAND = "download train.jsonl, val.jsonl and test.jsonl from https://huggingface.co/datasets/"
+BY_HAND += f"{MULTI30K}, and put them beside the notebook or in the folder that MULTI30K_DIR names."
 LIMITED = (
     "The Hugging Face hub answered 429: it limits requests by address, and Colab's are shared. "
     "Try again in five minutes, or with HF_TOKEN set (on Colab, a secret under the key icon); or "

@@ -136,10 +136,9 @@ class Side:
         exact = [label for label in header if label in ({self.column} - {""} or self.names)]
         found = exact if exact or self.column else list(filter(self.is_called, header))
         if len(found) != 1:
-            raise UserError(
-                f"No single column is named {self.column or self.language!r}: the first row is "
-                f"{first_row!s:.200}. Give its name or its number from 1, as in {self.language}:2."
-            )
+            fault = f"No single column is named {self.column or self.language!r}"
+            cure = f"Give its name or its number from 1, as in {self.language}:2."
+            raise UserError(f"{fault}: the first row is {first_row!s:.200}. {cure}")
         return header.index(found[0])
 
 

@@ -16,16 +16,11 @@ URL = "https://storage.googleapis.com/download.tensorflow.org/data/spa-eng.zip"
 DIGEST = "8d22492ea84647a500c70a59c247e3ff9f92a2fd96f2185f35196b6944fba305"
 
 # A published tutorial prints its translations of these, so they are kept out of every split.
-RESERVED = """¿De quién es esa carta?
-No había nada en juego.
-Tom podría haber ganado si hubiera querido.
-¿Le gustaría enseñarme a jugar al ajedrez?
-Sé más flexible.
-No pueden pararme.
-¿De quién es este libro?
-Tom tiene otros tres perros.
-¿Qué tan largo es ese puente?
-Me gustaría oír qué tienes que decir sobre esto.""".splitlines()
+_PRINTED = """¿De quién es esa carta? | No había nada en juego. | Sé más flexible.
+Tom podría haber ganado si hubiera querido. | ¿Le gustaría enseñarme a jugar al ajedrez?
+No pueden pararme. | ¿De quién es este libro? | Tom tiene otros tres perros.
+¿Qué tan largo es ese puente? | Me gustaría oír qué tienes que decir sobre esto."""
+RESERVED = [sentence for line in _PRINTED.splitlines() for sentence in line.split(" | ")]
 
 
 @cache

@@ -79,7 +79,6 @@ SYSTEMS = {
 }
 STEPS = {"rnnsearch-consistent": System(RNNSEARCH_CONSISTENT, bits=6, group="steps")}
 
-
 AUTHORS = replace(BASE, wiring="authors")
 GROUPS = range(1, 5)  # captions to a long sentence
 # Each caption is seen once per group size, so this keeps the starter's words.

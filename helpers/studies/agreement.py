@@ -56,8 +56,8 @@ def _link(corpus: Corpus) -> Iterator[str]:
     tokenizer = AutoTokenizer.from_pretrained(BERT)
     model = AutoModel.from_pretrained(BERT, num_hidden_layers=LAYER).eval()
 
-    def embed(words: list[str]) -> torch.Tensor:
-        pieces = tokenizer(words, is_split_into_words=True, return_tensors="pt")
+    def embed(words: tuple[str, ...]) -> torch.Tensor:
+        pieces = tokenizer([*words], is_split_into_words=True, return_tensors="pt")
         belongs = torch.tensor([[w == i for w in pieces.word_ids()] for i in range(len(words))])
         return torch.nn.functional.normalize(belongs.float() @ model(**pieces).last_hidden_state[0])
 

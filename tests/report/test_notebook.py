@@ -5,6 +5,7 @@ import base64
 import inspect
 import re
 import symtable
+from argparse import Namespace
 from pathlib import Path
 
 import nbformat
@@ -16,7 +17,7 @@ from support import ROOT, assert_clean, cells, plain_text, printed, shown
 import helpers
 from helpers import UserError, load, rnnsearch
 from helpers.commands import notebook
-from helpers.commands.notebook import DEMO_SKIPPED, execute
+from helpers.commands.notebook import DEMO_SKIPPED, notebook_command
 from helpers.metrics import by_source, course_bleu
 from helpers.store import identity
 from helpers.store.paths import NOTEBOOK, RESULTS
@@ -36,7 +37,8 @@ def test_the_demo_executes_says_what_it_is_and_its_cells_run_again_backwards(mon
         return NotebookClient(nbformat.v4.new_notebook(cells=page.cells + again), **options)
 
     monkeypatch.setattr(notebook, "NotebookClient", and_again)
-    before, demo = committed_files(), execute(demo=True)
+    before, demo = committed_files(), Path("runs/demo", NOTEBOOK.name)
+    notebook_command(Namespace(output=None, demo=True))
     assert_clean(demo)
     prose = [cell.source for cell in cells("markdown", demo)]
     assert prose[0].startswith("# Demo")
@@ -45,7 +47,7 @@ def test_the_demo_executes_says_what_it_is_and_its_cells_run_again_backwards(mon
     assert len(shown("image/png", demo)) == 5
     assert committed_files() == before
     with pytest.raises(UserError, match="never overwrites"):
-        execute(NOTEBOOK, demo=True)
+        notebook_command(Namespace(output=NOTEBOOK, demo=True))
 
 
 def test_no_cell_reads_a_name_that_two_other_cells_set():

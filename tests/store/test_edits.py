@@ -20,7 +20,7 @@ MATTERS = [
     ("model.py", "std=1 / self.scale", "std=2 / self.scale", "model.Embedding"),
     ("training.py", '"label_smoothing": smoothing', '"label_smoothing": 0', "training.cross_"),
     ("building.py", "betas=(0.9, 0.98)", "betas=(0.9, 0.99)", "optimizer=adamw"),
-    ("building.py", "return 1 - done", "return 1 - done / 2", "building.linear"),
+    ("building.py", "return 1 - fall * done", "return 1 - done / 2", "building.linear"),
     ("batching.py", "size * pool)", "2 * size * pool)", "batching.epoch_batches"),
     ("text.py", "return [token.lower() for", "return [token for", "text.tokenize"),
     ("search.py", ".sum(dim=0) + 6", ".sum(dim=0) + 7", "search.length_limits"),

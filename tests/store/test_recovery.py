@@ -90,6 +90,7 @@ def test_a_second_process_is_turned_away(eager, corpus, tmp_path):
         {},
         {"architecture": "transformer", "layers": 2, "subwords": 200},
         {"precision": "fp16", "reduction": "sum"},
+        {"precision": "fp16", "optimizer": "muon"},
         {"optimizer": "adadelta", "init": "paper", "learning_rate": 1, "reshuffle": False},
         {"schedule": "plateau", "plateau_patience": 0, "learning_rate": 2, "epochs": 4},
     ],
