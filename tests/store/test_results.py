@@ -34,7 +34,7 @@ def test_a_golden_run_repeats_and_tells_an_edit(name, monkeypatch):
 
 def test_each_folder_holds_the_run_of_its_name_and_only_systems_have_test_scores():
     found = {each.folder.name: each for each in stored()}
-    assert SYSTEMS.keys() <= found.keys() <= RECORDED.keys()
+    assert found.keys() == RECORDED.keys() - {"rnnencdec-30", "rnnsearch-30"}  # on no page
     for name, each in found.items():
         system = RECORDED[name]
         assert (each.record.config, each.record.code) == (labelled(system.config), None)
