@@ -25,7 +25,7 @@ from benchmarks.plain import Plain
 from helpers import Config, Corpus, UserError, hardware, load, load_multi30k, run
 from helpers.batching import Example, epoch_batches
 from helpers.store.fitting import new_trainer
-from helpers.store.systems import BASE, RNNSEARCH, TRANSFORMER
+from helpers.store.systems import BASE, COMPACT, RNNSEARCH, TRANSFORMER
 from helpers.text import EOS, PAD
 from helpers.training import Trainer, cross_entropy
 
@@ -218,13 +218,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3, choices=range(1, 10))
     parser.add_argument("--output", type=Path, help="also save the figures in this JSON file")
-    parser.add_argument("--only", choices=[*USUAL, "whole_run_gigabytes"])
+    parser.add_argument("--only", choices=[*USUAL, "whole_run_gigabytes", "compact_gigabytes"])
     args, corpus = parser.parse_args(), load_multi30k()
     lines = [pair.source for pair in corpus.validation]
     an_epoch = replace(CONFIG, epochs=1, precision="auto")
     parts: dict[str, Callable[[], object]] = {
         "peak_gigabytes": partial(_in_a_fresh_process, peak_gigabytes, an_epoch, corpus),
         "whole_run_gigabytes": partial(_in_a_fresh_process, peak_gigabytes, TRANSFORMER, corpus),
+        "compact_gigabytes": partial(
+            _in_a_fresh_process, peak_gigabytes, replace(COMPACT, epochs=1), corpus
+        ),
         "operations": lambda: {
             "base": count_operations(BASE, corpus),
             "rnnsearch": count_operations(RNNSEARCH, corpus),

@@ -47,9 +47,9 @@ SPANISH = replace(TRANSFORMER, batch_size=192, dropout=0.1, epochs=12)
 
 # A consistency loss regularises in place of some of the dropout.
 RNNSEARCH_CONSISTENT = replace(RNNSEARCH_SUBWORDS, dropout=0.2, consistency=1.5)
-_SMALL = replace(_ATTENDING, embedding_dim=160, hidden_dim=384, learning_rate=0.003, epochs=40)
-COMPACT = replace(_SMALL, dropout=0.2, consistency=1.5)
-BEST = Config(members=(RNNSEARCH_CONSISTENT, TRANSFORMER, COMPACT))
+_SMALL = replace(TRANSFORMER, **adamw(0.004, 200, decay=0.15), embedding_dim=224, epochs=22)
+COMPACT = replace(_SMALL, optimizer="muon", dropout=0.2, consistency=1.5, validations_per_epoch=1)
+BEST = Config(members=(RNNSEARCH_CONSISTENT, COMPACT))
 
 # The base of the ablations has few and large updates, since a GPU takes as long over small ones.
 _BRIEF = replace(_NARROW, max_updates=1000, epochs=100, validations_per_epoch=1)
@@ -73,7 +73,7 @@ SYSTEMS = {
     "rnnsearch-authors": System(RNNSEARCH_AUTHORS, bits=6),
     "rnnsearch-subwords": System(RNNSEARCH_SUBWORDS),
     "transformer": System(TRANSFORMER, bits=6),
-    "compact": System(COMPACT, bits=8),
+    "compact": System(COMPACT, bits=6),
     "best": System(BEST),
     "spanish": System(SPANISH, load_tatoeba, bits=6),
 }

@@ -47,9 +47,9 @@ def sentences(run: Run, corpus: Corpus, split: str = "test") -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def judge(new: np.ndarray, old: np.ndarray, repeated: Sequence[np.ndarray] = ()) -> dict:
-    """Welch's interval on rows of `course_bleus`. Seeds vary as in `repeated`, or on both sides."""
-    groups, change = repeated or (new, old), new.mean(axis=0) - old.mean(axis=0)
+def judge(new: np.ndarray, old: np.ndarray, *others: np.ndarray) -> dict:
+    """Welch's interval on rows of `course_bleus`. The seeds' variance is pooled with `others`'."""
+    groups, change = (new, old, *others), new.mean(axis=0) - old.mean(axis=0)
     freedom = sum(len(group) - 1 for group in groups)
     between_seeds = sum(len(group) * group[:, 0].var() for group in groups) / freedom
     seeds = between_seeds * (1 / len(new) + 1 / len(old))

@@ -134,7 +134,7 @@ class Study:  # it remembers nothing, so a notebook's cells can call it in any o
     def _table(self, base: list[Run], *others: list[Run]) -> pd.DataFrame:
         return pd.DataFrame([self._row(base, None), *(self._row(each, base) for each in others)])
 
-    def _row(self, new: list[Run], old: list[Run] | None, *yardstick: list[Run]) -> dict[str, Any]:
+    def _row(self, new: list[Run], old: list[Run] | None, *base: list[Run]) -> dict[str, Any]:
         scores, first = self._scores(new), new[0].record
         row: dict[str, Any] = {
             "variant": self._label(new[0], old[0].record.config if old else self.base),
@@ -149,7 +149,7 @@ class Study:  # it remembers nothing, so a notebook's cells can call it in any o
         if ours and not all(each.is_recorded for each in new) and not ours[0].changes:
             row["recorded"] = np.mean([each.record.valid_bleu for each in ours])
         if old:
-            row |= analysis.judge(scores, self._scores(old), list(map(self._scores, yardstick)))
+            row |= analysis.judge(scores, *(self._scores(g) for g in (old, *base) if g is not new))
             updates, usual = first.progress.updates, old[0].record.progress.updates
             row["variant"] += f" ({updates:,} updates, not {usual:,})" * (updates != usual)
         return row

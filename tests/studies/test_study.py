@@ -119,6 +119,18 @@ def test_steps_end_at_the_base_and_are_labelled_by_what_each_changes(study):
     assert table.detectable[1:].isna().all()  # no score varies, so there is no yardstick
 
 
+def test_a_step_allows_for_how_its_own_seeds_vary(study):
+    config = replace(study.base, dropout=0.3)
+    for each, unsteady, right in zip(
+        seeded(study.base, 3), seeded(config, 3), [0, 2, 12], strict=True
+    ):
+        rewrite(study, each, range(12))
+        rewrite(study, unsteady, range(right))
+    step, compared = study.steps(config).iloc[1], study.compare(config).iloc[1]
+    assert step.verdict == compared.verdict == "none detected"
+    assert step.detectable == compared.detectable
+
+
 def test_a_variant_can_have_several_seeds_but_not_none(study):
     config = replace(study.base, dropout=0.3)
     assert study.compare(config, seeds=2)["by seed"].str.count(",").tolist() == [2, 1]
