@@ -221,13 +221,11 @@ def main() -> None:
     parser.add_argument("--only", choices=[*USUAL, "whole_run_gigabytes", "compact_gigabytes"])
     args, corpus = parser.parse_args(), load_multi30k()
     lines = [pair.source for pair in corpus.validation]
-    an_epoch = replace(CONFIG, epochs=1, precision="auto")
+    peak_of = partial(_in_a_fresh_process, peak_gigabytes)
     parts: dict[str, Callable[[], object]] = {
-        "peak_gigabytes": partial(_in_a_fresh_process, peak_gigabytes, an_epoch, corpus),
-        "whole_run_gigabytes": partial(_in_a_fresh_process, peak_gigabytes, TRANSFORMER, corpus),
-        "compact_gigabytes": partial(
-            _in_a_fresh_process, peak_gigabytes, replace(COMPACT, epochs=1), corpus
-        ),
+        "peak_gigabytes": partial(peak_of, replace(CONFIG, epochs=1, precision="auto"), corpus),
+        "whole_run_gigabytes": partial(peak_of, TRANSFORMER, corpus),
+        "compact_gigabytes": partial(peak_of, replace(COMPACT, epochs=1), corpus),
         "operations": lambda: {
             "base": count_operations(BASE, corpus),
             "rnnsearch": count_operations(RNNSEARCH, corpus),
