@@ -56,9 +56,9 @@ def is_latest(name: str) -> bool | None:
     """Whether a label is of the code that its name stands for now, if it stands for just one."""
     if "<" in getattr(given.get(name), "__qualname__", ""):  # a lambda, or made by a function
         return None
-    stem = name.rpartition("@")[0]
-    versions = [part for other, part in given.items() if other.rpartition("@")[0] == stem]
-    return bool(versions) and label(vars(sys.modules["__main__"]).get(stem, versions[-1])) == name
+    last_used = {other.rpartition("@")[0]: part for other, part in given.items()}
+    now = (last_used | vars(sys.modules["__main__"])).get(name.rpartition("@")[0])
+    return label(now) == name if callable(now) else None
 
 
 class Reader:  # spells objects out. Each of the project's definitions gets a mark of its own

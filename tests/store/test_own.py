@@ -251,6 +251,15 @@ def test_each_version_of_a_class_keeps_its_name_and_the_current_one_is_marked(qu
     assert len(expected) == 3
 
 
+def test_a_stored_label_is_judged_by_a_class_that_is_defined_but_not_yet_used(monkeypatch):
+    stored = label_of(CODE)
+    same, edited = identity.given[stored], identity.given[label_of(CODE.replace("2", "3"))]
+    for defined, verdict in (None, None), (same, True), (edited, False):
+        monkeypatch.setattr(identity, "given", {})  # as after a restart
+        monkeypatch.setattr(f"__main__.{same.__name__}", defined, raising=False)
+        assert identity.is_latest(stored) is verdict
+
+
 class Settings:
     scale = 2
 
