@@ -192,10 +192,12 @@ class Trainer:
     def _backward(self, logits: Tensor, gold: Tensor, count: int) -> None:
         """Of the cost over `count`. On a CPU a position at a time takes far less memory."""
         positions = 1 if logits.is_cpu and not self.config.loss else len(gold)
-        parts: Any = [part.requires_grad_() for part in logits.detach().split(positions)]
-        for part, ids in zip(parts, gold.split(positions), strict=True):
-            self.scaler.scale(cost(part, ids, self.config) / count).backward()
-        logits.backward(torch.cat([part.grad for part in parts]))
+        gradient = torch.empty_like(logits)
+        splits = (whole.split(positions) for whole in (logits.detach(), gold, gradient))
+        for part, ids, into in zip(*splits, strict=True):
+            loss = cost(part.requires_grad_(), ids, self.config) / count
+            into.copy_(*torch.autograd.grad(self.scaler.scale(loss), part))
+        logits.backward(gradient)
 
     def _validate(self) -> Point:
         progress, translator, bleu = self.progress, self.translator, None

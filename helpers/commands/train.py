@@ -27,8 +27,6 @@ from helpers.store.systems import RECORDED, SYSTEMS, System
 from helpers.studies.agreement import links
 from helpers.typed.spelling import Spelling
 
-PROGRESS = "hardware", "updates", "target_tokens", "train_seconds"
-
 
 def measure_command(args: argparse.Namespace) -> None:
     multi30k, tatoeba = (SYSTEMS[name].load_corpus() for name in ("rnnsearch", "spanish"))
@@ -49,7 +47,7 @@ def train_command(args: argparse.Namespace) -> None:
         done = run(config, corpus, runs=args.runs, retrain=args.retrain)
         done = extend(done, args.extend, corpus, runs=args.runs)
     summary = {"folder": str(done.folder), "trained_now": done.trained_now}
-    summary |= {name: getattr(done.record.progress, name) for name in PROGRESS}
+    summary |= {k: v for k, v in asdict(done.record.progress).items() if k != "curve"}
     summary |= {"resumed_from": done.resumed_from, "valid_loss": done.record.validation.loss}
     summary |= {"valid_bleu": done.record.valid_bleu}
     print(json.dumps(summary) if args.json else f"{done}\nFolder: {done.folder}")
