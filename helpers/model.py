@@ -97,5 +97,4 @@ class Embedding(nn.Embedding):
 
 
 class ScaledEmbedding(Embedding):
-    def reset_parameters(self) -> None:
-        self.store_small()
+    reset_parameters = Embedding.store_small

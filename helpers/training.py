@@ -7,11 +7,13 @@ import time
 from collections.abc import Sequence
 from dataclasses import field
 from functools import partial
+from itertools import accumulate, groupby
 from typing import Any
 
 import torch
 from pydantic.dataclasses import dataclass
 from torch import Tensor
+from torch.autograd.graph import get_gradient_edge
 from torch.nn import functional as F
 
 from helpers import hardware
@@ -108,8 +110,7 @@ class Trainer:
         self.sample = random.Random(0).sample(self.examples, min(TRAIN_SAMPLE, len(self.examples)))
         self.validation = translator.encode(corpus.validation)
         self.epoch_updates = math.ceil(len(self.examples) / config.batch_size)
-        every_epoch = config.epochs * self.epoch_updates
-        self.total_updates = min(every_epoch, config.max_updates or every_epoch)
+        self.total_updates = min(config.epochs * self.epoch_updates, config.max_updates or 2**63)
         self.measured, self.translated = self._validations()
         for cache in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
             os.environ.setdefault(cache, "64")  # or a CPU keeps gigabytes of bf16 kernels
@@ -174,7 +175,10 @@ class Trainer:
         tokens = sum(len(ids) - 1 for _, ids in batch)
         with torch.autocast(self.device.type, dtype, enabled=dtype != torch.float32):
             logits = partly_forced(model, source, target, config.teacher_forcing)
-        self._backward(logits, target[1:], passes * (tokens if config.reduction == "mean" else 1))
+        count = passes * (tokens if config.reduction == "mean" else 1)
+        edge, gradient = get_gradient_edge(logits), self._gradient(logits, target[1:], count)
+        del logits  # the backward pass needs only their place in the graph
+        torch.autograd.backward(edge, gradient)
         scaler.unscale_(self.optimizer)
         norm = torch.nn.utils.clip_grad_norm_(model.parameters(), config.clip_norm)
         self.skips = 0 if norm.isfinite() else self.skips + 1  # the one wait for the device
@@ -189,15 +193,15 @@ class Trainer:
         self.progress.updates += 1
         self.progress.target_tokens += tokens
 
-    def _backward(self, logits: Tensor, gold: Tensor, count: int) -> None:
+    def _gradient(self, logits: Tensor, gold: Tensor, count: int) -> Tensor:
         """Of the cost over `count`. On a CPU a position at a time takes far less memory."""
         positions = 1 if logits.is_cpu and not self.config.loss else len(gold)
-        gradient = torch.empty_like(logits)
+        gradient = torch.zeros_like(logits)
         splits = (whole.split(positions) for whole in (logits.detach(), gold, gradient))
         for part, ids, into in zip(*splits, strict=True):
-            loss = cost(part.requires_grad_(), ids, self.config) / count
-            into.copy_(*torch.autograd.grad(self.scaler.scale(loss), part))
-        logits.backward(gradient)
+            part.requires_grad_().grad = into
+            self.scaler.scale(cost(part, ids, self.config) / count).backward(retain_graph=True)
+        return gradient
 
     def _validate(self) -> Point:
         progress, translator, bleu = self.progress, self.translator, None
@@ -224,9 +228,5 @@ class Trainer:
 
 def plateaus(losses: Sequence[float], patience: int) -> int:
     """How often the loss has gone more than `patience` epochs without a new low."""
-    count, lowest, stale = 0, math.inf, 0
-    for loss in losses:
-        lowest, stale = (loss, 0) if loss < lowest else (lowest, stale + 1)
-        if stale > patience:
-            count, stale = count + 1, 0
-    return count
+    waits = (len(list(epochs)) - 1 for _, epochs in groupby(accumulate(losses, min)))
+    return sum(wait // (patience + 1) for wait in waits)

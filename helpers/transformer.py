@@ -4,6 +4,7 @@ from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from helpers.model import Model, ScaledEmbedding, select
 from helpers.text import PAD
@@ -56,8 +57,7 @@ class EncoderLayer(nn.Module):
     def __init__(self, d: int, inner: int, heads: int, dropout: float) -> None:
         super().__init__()
         self.self_norm, self.self_attention = nn.LayerNorm(d), MultiHeadAttention(d, heads)
-        self.feed_forward = feed_forward(d, inner)
-        self.dropout = nn.Dropout(dropout)
+        self.feed_forward, self.dropout = feed_forward(d, inner), nn.Dropout(dropout)
 
     def forward(self, x: Tensor, padding: Tensor) -> tuple[Tensor, Tensor]:
         normed = self.self_norm(x)
@@ -72,8 +72,7 @@ class DecoderLayer(nn.Module):
         super().__init__()
         self.self_norm, self.self_attention = nn.LayerNorm(d), MultiHeadAttention(d, heads)
         self.cross_norm, self.cross_attention = nn.LayerNorm(d), MultiHeadAttention(d, heads)
-        self.feed_forward = feed_forward(d, inner)
-        self.dropout = nn.Dropout(dropout)
+        self.feed_forward, self.dropout = feed_forward(d, inner), nn.Dropout(dropout)
 
     def forward(
         self, x: Tensor, past: Tensor, future: Tensor, memory: Tensor, padding: Tensor
@@ -87,6 +86,12 @@ class DecoderLayer(nn.Module):
         read, cross_weights = self.cross_attention.attend(queries, memory, padding)
         x = x + self.dropout(read.view_as(x))
         return x + self.dropout(self.feed_forward(x)), past, self_weights, cross_weights
+
+
+def sparingly(layer: nn.Module, x: Tensor, *rest: Tensor) -> Any:
+    """On a CPU the longest batches would take gigabytes, so the backward pass recomputes them."""
+    is_long = x.is_cpu and x.requires_grad and x.numel() > 1_500_000
+    return checkpoint(layer, x, *rest, use_reentrant=False) if is_long else layer(x, *rest)
 
 
 class Cache(NamedTuple):
@@ -105,8 +110,7 @@ class Transformer(Model):
         self.encoder = nn.ModuleList(EncoderLayer(d, inner, heads, dropout) for _ in range(layers))
         self.decoder = nn.ModuleList(DecoderLayer(d, inner, heads, dropout) for _ in range(layers))
         self.encoder_norm, self.decoder_norm = nn.LayerNorm(d), nn.LayerNorm(d)
-        self.output = Linear(d, sizes[1])
-        self.dropout = nn.Dropout(dropout)
+        self.output, self.dropout = Linear(d, sizes[1]), nn.Dropout(dropout)
 
     def encode(self, source: Tensor) -> tuple[Cache, Tensor]:
         """The cache before the first target token, and the self-attention [B, L, H, S, S]."""
@@ -114,7 +118,7 @@ class Transformer(Model):
         x = self.dropout(x + sinusoids(torch.arange(len(source), device=x.device), x.shape[-1]))
         weights = []
         for layer in self.encoder:
-            x, layer_weights = layer(x, padding)
+            x, layer_weights = sparingly(layer, x, padding)
             weights.append(layer_weights)
         x = self.encoder_norm(x)
         memory = tuple(layer.cross_attention.remember(x) for layer in cast(Any, self.decoder))
@@ -130,7 +134,7 @@ class Transformer(Model):
         x = self.dropout(x + sinusoids(positions, x.shape[-1]))
         by_layer = []
         for layer, past, memory in zip(self.decoder, cache.past, cache.memory, strict=True):
-            x, *kept = layer(x, past, future, memory, cache.padding)
+            x, *kept = sparingly(layer, x, past, future, memory, cache.padding)
             by_layer.append(kept)
         pasts, own, cross = zip(*by_layer, strict=True)
         logits = self.output(self.decoder_norm(x.transpose(0, 1)))
@@ -143,10 +147,8 @@ class Transformer(Model):
         return self.decode(state, tokens)[:2]
 
     def branch(self, state: Cache, parents: Tensor, sentences: Tensor | None) -> Cache:
-        past = select(state.past, parents.flatten())
-        if sentences is None:
-            return state._replace(past=past)
-        return Cache(select(state.memory, sentences), past, state.padding[sentences])
+        kept = state if sentences is None else select(state._replace(past=()), sentences)
+        return kept._replace(past=select(state.past, parents.flatten()))
 
     def attention_maps(self, source: Tensor, target: Tensor) -> dict[str, Tensor]:
         """Three kinds of [B, L, H, query, key]; "alignment" is the last cross layer's mean head."""

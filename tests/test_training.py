@@ -78,6 +78,28 @@ def test_an_update_is_the_clipped_summed_cost_under_adadelta(corpus):
     torch.testing.assert_close(trainer.model.state_dict(), twin.state_dict(), atol=1e-6, rtol=0)
 
 
+def test_an_own_loss_may_also_penalise_weights_and_activations(quick, corpus):
+    def penalised(model):
+        seen = []
+        model.encoder.register_forward_hook(lambda _, source, h: seen.append(h))
+
+        def loss(logits, gold):
+            penalty = model.decoder.C.weight.square().sum() + seen[-1].square().sum()
+            return training.cross_entropy(logits, gold) + penalty
+
+        return loss
+
+    sgd = {"optimizer": torch.optim.SGD, "learning_rate": 0.01, "warmup_updates": 0}
+    config = replace(quick, **sgd, dropout=0, clip_norm=1e9, reduction="sum")
+    trainer, twin = new_trainer(config, corpus), new_translator(config, corpus).model
+    trainer.config, loss = replace(config, loss=penalised(trainer.model)), penalised(twin)
+    trainer.update(trainer.examples[:8])
+    source, target = collate(trainer.examples[:8])
+    loss(twin(source, target), target[1:]).backward()
+    torch.optim.SGD(twin.parameters(), 0.01).step()
+    torch.testing.assert_close(trainer.model.state_dict(), twin.state_dict())
+
+
 @pytest.mark.parametrize("tied", [False, True])
 def test_muon_steps_the_hidden_matrices_and_adamw_the_rest_at_one_rate(either, corpus, tied):
     config = replace(either, optimizer="muon", tie_weights=tied, weight_decay=0.1)

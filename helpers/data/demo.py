@@ -76,8 +76,7 @@ def _sentence(rng: random.Random) -> tuple[Pair, list[int]]:
 
 def demo_sentences(count: int, seed: int = 0) -> list[tuple[Pair, list[int]]]:
     """Distinct sentences, so that no split leaks into another."""
-    rng = random.Random(seed)
-    sentences: dict[Pair, list[int]] = {}
+    rng, sentences = random.Random(seed), dict[Pair, list[int]]()
     while len(sentences) < count:
         sentences.update([_sentence(rng)])
     return list(sentences.items())
