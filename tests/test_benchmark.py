@@ -7,7 +7,8 @@ from subprocess import CompletedProcess
 import pytest
 import torch
 
-from benchmarks import joey, speed
+from benchmarks import joey, recipe, speed
+from helpers import run
 
 
 def test_plain_has_the_models_matrices_and_learns(quick, corpus):
@@ -66,3 +67,14 @@ def test_the_toolkit_gets_our_tokens_and_sizes_and_its_last_rate_counts(quick, c
     assert len(written) == len(corpus.train)
     assert len(seen["words"]) + 4 == len(trainer.translator.target)
     assert seen["model"]["decoder"]["hidden_size"] == quick.hidden_dim
+
+
+def test_a_recipe_trial_is_run_without_the_consistency_loss_and_with_it(quick, corpus, monkeypatch):
+    monkeypatch.setattr(recipe, "TRIALS", [{"dropout": 0.3}])
+    (row,) = recipe.rows(replace(quick, consistency=1.5), corpus)
+    losses = [
+        f"{run(replace(quick, dropout=0.3, consistency=weight), corpus).record.validation.loss:.3f}"
+        for weight in (0, 1.5)
+    ]
+    assert row.strip("| ").split(" | ")[1::2] == losses
+    assert len(set(losses)) == 2
