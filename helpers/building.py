@@ -13,11 +13,10 @@ from helpers.rnnsearch import Decoder, Encoder, FirstState, GatedUnit, Seq2Seq
 from helpers.transformer import Transformer
 
 
-def build_model(config: Config, source_vocabulary: int, target_vocabulary: int) -> Model:
-    sizes = source_vocabulary, target_vocabulary
+def build_model(config: Config, sources: int, targets: int) -> Model:
     if config.members:
-        return Ensemble(*(build_model(member, *sizes) for member in config.members))
-    return (config.model or chosen(config, "architecture"))(config, *sizes)
+        return Ensemble(*(build_model(member, sources, targets) for member in config.members))
+    return (config.model or chosen(config, "architecture"))(config, sources, targets)
 
 
 def build_optimizer(config: Config, model: nn.Module) -> torch.optim.Optimizer:
@@ -27,15 +26,16 @@ def build_optimizer(config: Config, model: nn.Module) -> torch.optim.Optimizer:
 
 
 class Muon(torch.optim.Muon):
-    """Muon for the hidden matrices. Vectors, and tables with a row per word, step by AdamW."""
+    """Muon for hidden matrices; AdamW for tables with a row per word and, undecayed, vectors."""
 
     def __init__(self, model: nn.Module, lr: float, weight_decay: float) -> None:
         words = {len(each.weight) for each in model.modules() if isinstance(each, nn.Embedding)}
-        rest = [w for w in model.parameters() if w.dim() != 2 or len(w) in words]
         hidden = [w for w in model.parameters() if w.dim() == 2 and len(w) not in words]
+        tables = {"params": [w for w in model.parameters() if w.dim() == 2 and len(w) in words]}
+        vectors = {"params": [w for w in model.parameters() if w.dim() != 2], "weight_decay": 0}
         super().__init__(hidden, lr, weight_decay, adjust_lr_fn="match_rms_adamw")
-        self.adamw = adamw(rest, lr, weight_decay=weight_decay)
-        self.add_param_group(self.adamw.param_groups[0])
+        self.adamw = adamw([tables, vectors], lr, weight_decay=weight_decay)
+        self.param_groups += [self.defaults | group for group in self.adamw.param_groups]
 
     def step(self, closure: Any = None) -> Any:
         self.adamw.state, self.adamw.param_groups = self.state, self.param_groups[1:]  # as resumed

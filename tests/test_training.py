@@ -106,11 +106,13 @@ def test_muon_steps_the_hidden_matrices_and_adamw_the_rest_at_one_rate(either, c
     model, twin = (new_translator(config, corpus).model for _ in range(2))
     named = dict(twin.named_parameters())
     words = r".*(\.E|\.Wo|_embedding)\.weight|output\.weight"
-    rest = [named.pop(k) for k, w in [*named.items()] if w.dim() == 1 or re.fullmatch(words, k)]
+    vectors = [named.pop(name) for name in [*named] if named[name].dim() == 1]
+    tables = [named.pop(name) for name in [*named] if re.fullmatch(words, name)]
     optimizers = [
         build_optimizer(config, model),
         torch.optim.Muon(named.values(), weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0.1),
+        torch.optim.AdamW(tables, betas=(0.9, 0.98), weight_decay=0.1),
+        torch.optim.Adam(vectors, betas=(0.9, 0.98)),
     ]
     for rate in 0.01, 0.03, 0.02:
         for weight, same in zip(model.parameters(), twin.parameters(), strict=True):

@@ -47,7 +47,7 @@ SPANISH = replace(TRANSFORMER, batch_size=192, dropout=0.1, epochs=12)
 
 # A consistency loss regularises in place of some of the dropout.
 RNNSEARCH_CONSISTENT = replace(RNNSEARCH_SUBWORDS, dropout=0.2, consistency=1.5)
-_SMALL = replace(TRANSFORMER, **adamw(0.004, 200, decay=0.15), embedding_dim=224, epochs=22)
+_SMALL = replace(TRANSFORMER, **adamw(0.006, 200, decay=0.15), embedding_dim=224, epochs=22)
 COMPACT = replace(_SMALL, optimizer="muon", dropout=0.2, consistency=1.5, validations_per_epoch=1)
 BEST = Config(members=(RNNSEARCH_CONSISTENT, COMPACT))
 
