@@ -34,7 +34,7 @@ class Muon(torch.optim.Muon):
         tables = {"params": [w for w in model.parameters() if w.dim() == 2 and len(w) in words]}
         vectors = {"params": [w for w in model.parameters() if w.dim() != 2], "weight_decay": 0}
         super().__init__(hidden, lr, weight_decay, adjust_lr_fn="match_rms_adamw")
-        self.adamw = adamw([tables, vectors], lr, weight_decay=weight_decay)
+        self.adamw = adamw([tables, vectors], lr, weight_decay=weight_decay)  # type: ignore[arg-type]
         self.param_groups += [self.defaults | group for group in self.adamw.param_groups]
 
     def step(self, closure: Any = None) -> Any:
