@@ -1,7 +1,6 @@
 """How the project tells its user that something is wrong."""
 
 import sys
-from typing import Any
 
 
 class UserError(Exception):
@@ -15,16 +14,6 @@ class NoCorpusError(UserError):
     """The corpus is out of reach, or is not what it should be."""
 
 
-def diverged(trainer: Any, symptom: str) -> UserError:
-    """The error for a `Trainer` whose numbers are no longer finite."""
-    cure = f"Try a learning_rate below {trainer.config.learning_rate:g}"
-    if trainer.precision != "fp32":
-        cure += ", or precision=fp32"
-    return UserError(
-        f"Training diverged at update {trainer.progress.updates}: {symptom}. {cure}."
-    )
-
-
-def warn(message: str) -> None:
+def warn(message: object) -> None:
     """Print a warning: every time, unlike one of Python's."""
     print(message, file=sys.stderr)

@@ -33,7 +33,8 @@ def resolve_precision(precision: str, device: torch.device) -> str:
 
 def autocast(device: torch.device, precision: str) -> torch.autocast:
     """A context in which matrix products have that precision."""
-    return torch.autocast(device.type, DTYPES[precision], enabled=precision != "fp32")
+    dtype = DTYPES[resolve_precision(precision, device)]
+    return torch.autocast(device.type, dtype, enabled=dtype != torch.float32)
 
 
 def bf16_if_native(x: Tensor) -> Tensor:
@@ -79,8 +80,5 @@ def describe(device: torch.device, precision: str) -> str:
     """The hardware and the precision, as a record names them."""
     if device.type == "cuda":
         return f"{torch.cuda.get_device_name(device)}, {precision}"
-    cpu = torch.cpu.get_capabilities()
-    name = cpu.get("cpu_name") or cpu["architecture"]
-    count = torch.get_num_threads()
-    threads = "thread" if count == 1 else "threads"
-    return f"{name} CPU, {count} {threads}, {precision}"
+    name = torch.cpu.get_capabilities().get("cpu_name", platform.machine())
+    return f"{name} CPU, {torch.get_num_threads()}-threaded, {precision}"

@@ -1,69 +1,105 @@
-"""A recurrent model's first weights."""
+"""A recurrent model's first weights. Those that a class sets for itself stay."""
 
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from torch import nn
+import torch
+from torch import Tensor, nn
+from torch.nn.modules.module import register_module_parameter_registration_hook
 
 from helpers.config import Config
+from helpers.errors import UserError
 from helpers.model import Embedding
-from helpers.rnnsearch import Seq2Seq
 
 
-def initialise(model: Seq2Seq, config: Config) -> Seq2Seq:
-    """Draw the first weights as `config.init` says, and tie them if it says so."""
-    schemes = {"paper": as_the_paper, "torch": as_torch, "modern": modern}
-    schemes[config.init](model)
-    if config.tie_weights:
-        tie(config, model.encoder.E, model.decoder.E, model.decoder.output.Wo)
-    return model
+@contextmanager
+def noting_defaults() -> Iterator[set[Tensor]]:
+    """Gives a set, and fills it with the weights that are still as PyTorch drew them.
+
+    To tell, each layer that was built meanwhile is drawn again from the same random
+    state. Any other value, copied or random, was set on purpose.
+    """
+    random_states: dict[nn.Module, Tensor] = {}
+
+    def note(layer: nn.Module, *_: object) -> None:
+        random_states.setdefault(layer, torch.get_rng_state())
+
+    defaults: set[Tensor] = set()
+    with register_module_parameter_registration_hook(note):
+        yield defaults
+    with torch.random.fork_rng(devices=[]):
+        for layer, state in random_states.items():
+            torch.set_rng_state(state)
+            twin = _twin(layer).state_dict()
+            for name, weight in layer.named_parameters():
+                if name in twin and weight.equal(twin[name]):
+                    defaults.add(weight)
+
+
+def _twin(layer: nn.Module) -> nn.Module:
+    if isinstance(layer, nn.Linear):
+        return nn.Linear(layer.in_features, layer.out_features)
+    if isinstance(layer, nn.Embedding):
+        return nn.Embedding(
+            layer.num_embeddings, layer.embedding_dim, layer.padding_idx
+        )
+    return nn.Module()  # any other, such as a normalisation, keeps its own
+
+
+def initialise(model: Any, init: str, yours: set[Tensor]) -> None:
+    """Draw the first weights by the scheme `init`, except for `yours`."""
+    kept = {weight: weight.clone() for weight in yours}
+    kind = type(model.decoder.unit)
+    units = [module for module in model.modules() if isinstance(module, kind)]
+    if init == "paper":
+        as_the_paper(model, units)
+    elif init == "torch":  # the units' weights, and C, as in `nn.GRU`
+        bound = model.decoder.Ws.out_features**-0.5
+        for weight in nn.ModuleList([*units, model.decoder.C]).parameters():
+            nn.init.uniform_(weight, -bound, bound)
+    else:  # PyTorch's, with embeddings fit for tying
+        for module in model.modules():
+            if isinstance(module, Embedding) and module.weight not in yours:
+                module.store_small()
+        make_recurrence_orthogonal(units)
+    for weight, first in kept.items():
+        weight.data.copy_(first)
+
+
+def as_the_paper(model: Any, units: list) -> None:
+    """The first weights of appendix B.1."""
+    for weight in model.parameters():
+        if weight.dim() > 1:
+            nn.init.normal_(weight, std=0.01)
+        else:
+            nn.init.zeros_(weight)
+    layers = dict(model.decoder.attention.named_children())
+    if layers.keys() >= {"Wa", "Ua", "va"}:
+        nn.init.normal_(layers["Wa"].weight, std=0.001)
+        nn.init.normal_(layers["Ua"].weight, std=0.001)
+        nn.init.zeros_(layers["va"].weight)
+    make_recurrence_orthogonal(units)
+
+
+def make_recurrence_orthogonal(units: list) -> None:
+    """U, Uz and Ur, each on its own: all of a unit's matrices but W."""
+    for unit in units:
+        for weight in unit.parameters():
+            if weight.dim() == 2 and weight is not unit.W.weight:
+                for matrix in weight.data.split(weight.shape[1]):
+                    nn.init.orthogonal_(matrix)
 
 
 def tie(
-    config: Config, source: nn.Embedding, target: nn.Embedding, output: nn.Linear
+    config: Config,
+    source: Any,
+    target: Any,
+    output: Any,
+    yours: Container = frozenset(),
 ) -> None:
-    """Make the output layer share the target's embeddings."""
-    output.weight = target.weight
-    if config.subwords:  # both languages have the same vocabulary
-        source.weight = target.weight
-
-
-def as_the_paper(model: Any) -> None:
-    """The first weights of appendix B.1."""
-    for name, weight in model.named_parameters():
-        if name.endswith("bias"):
-            nn.init.zeros_(weight)
-        elif weight.dim() > 1:  # a normalisation's gain stays 1
-            nn.init.normal_(weight, std=0.01)
-    for module in model.modules():
-        weights = dict(module.named_parameters())
-        if weights.keys() >= {"Wa.weight", "Ua.weight", "va.weight"}:
-            nn.init.normal_(weights["Wa.weight"], std=0.001)
-            nn.init.normal_(weights["Ua.weight"], std=0.001)
-            nn.init.zeros_(weights["va.weight"])
-    make_recurrence_orthogonal(model)
-
-
-def make_recurrence_orthogonal(model: nn.Module) -> None:
-    """U, Uz and Ur, each on its own, in every unit."""
-    for name, weight in model.named_parameters():
-        if "unit.U" in name and weight.dim() == 2:
-            for matrix in weight.data.split(weight.shape[1]):
-                nn.init.orthogonal_(matrix)
-
-
-def as_torch(model: Any) -> None:
-    """PyTorch's defaults. The units' weights, and C, are drawn as in `nn.GRU`."""
-    units = [module for name, module in model.named_modules() if name.endswith("unit")]
-    bound = model.decoder.Ws.out_features**-0.5
-    for layer in nn.ModuleList([*units, model.decoder.C]).modules():
-        if "Norm" not in type(layer).__name__:  # a normalisation's gain stays 1
-            for weight in layer.parameters(recurse=False):
-                nn.init.uniform_(weight, -bound, bound)
-
-
-def modern(model: Any) -> None:
-    """PyTorch's defaults, with orthogonal recurrence and embeddings fit for tying."""
-    for module in model.modules():
-        if isinstance(module, Embedding):
-            module.store_small()
-    make_recurrence_orthogonal(model)
+    """Share the target's embeddings with the output, and with a source of subwords."""
+    for layer in [output, source] if config.subwords else [output]:
+        if layer.weight in yours:
+            raise UserError("Tying would replace your weights. Set tie_weights=False.")
+        layer.weight = target.weight

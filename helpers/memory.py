@@ -1,57 +1,66 @@
-"""Carrying what the paper's parts don't need: an LSTM's cell, or attention's past.
+"""Carrying what the paper's classes know nothing of: an LSTM's cell, attention's past.
 
 A unit that has a `start` keeps a tuple of tensors, the first of which is s. Attention
-that has a `remember` takes notes after each word. Both travel in the decoder's
-`state.memory`, so that the search reorders them along with everything else.
+that has a `remember` takes notes after each word. Both are fitted onto a built model
+from outside, so they work with any encoder and decoder, edited or not.
 """
 
+from functools import partial
 from typing import Any
 
-import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 
-def read(unit: Any, inputs: Tensor, real: Tensor, zero: Tensor) -> list[Tensor]:
-    """`Encoder.read` for a unit that keeps a tuple. Padding resets all of it."""
-    first = unit.start(zero)
-    kept = first
-    states = []
-    for inputs_j, real_j in zip(inputs, real, strict=True):
-        pairs = zip(unit(inputs_j, kept), first, strict=True)
-        kept = tuple(torch.where(real_j, new, old) for new, old in pairs)
-        states.append(kept[0])
-    return states
+class Carrier:
+    """Lets units that keep a tuple take and give s alone, by holding the rest."""
+
+    def __init__(self, *units: nn.Module) -> None:
+        self.clear()
+        for unit in units:
+            unit.register_forward_pre_hook(self.join)
+            unit.register_forward_hook(self.split)
+
+    def clear(self, *_: object) -> None:
+        """Forget the last sentence."""
+        self.rest: list[Tensor] = []
+
+    def join(self, unit: Any, arguments: tuple) -> tuple:
+        """Before the unit runs. Where s is zero, as after padding, it starts afresh."""
+        inputs, s = arguments
+        first = unit.start(s)
+        has_begun = s.any(dim=-1, keepdim=True)
+        pairs = zip(self.rest or first[1:], first[1:], strict=True)
+        rest = [kept.where(has_begun, new) for kept, new in pairs]
+        return inputs, (s, *rest)
+
+    def split(self, unit: Any, arguments: tuple, result: tuple) -> Tensor:
+        """After it has run."""
+        s, *self.rest = result
+        return s
 
 
-def recur(unit: Any, inputs: Tensor, state: Any) -> Any:
-    """The decoder's state after a unit that keeps a tuple has read `inputs`."""
-    if "unit" in state.memory:
-        kept = state.s, *state.memory["unit"]
-    else:
-        kept = unit.start(state.s)
-    s, *rest = unit(inputs, kept)
-    return state._replace(s=s, memory=state.memory | {"unit": tuple(rest)})
+def fit_memory(model: Any) -> None:
+    """Give a `Seq2Seq` whatever memory its units and its attention ask for."""
+    for unit in _keeping_tuples(model.encoder):
+        model.encoder.register_forward_hook(Carrier(unit).clear)
+    decoder = model.decoder
+    units = _keeping_tuples(decoder)
+    if units or hasattr(decoder.attention, "remember"):
+        decoder.step = partial(_step, decoder, Carrier(*units))
 
 
-def remember(attention: Any, state: Any, alpha: Tensor) -> Any:
-    """Let the attention note where it has looked, if it takes notes."""
-    if not hasattr(attention, "remember"):
-        return state
-    noted = attention.remember(as_noted(state), alpha)
-    is_a_state = isinstance(getattr(noted, "memory", None), dict)
-    if is_a_state:  # other parts' entries stay, even if it left them out
-        return noted._replace(memory=state.memory | noted.memory)
-    return state._replace(memory=state.memory | {"noted": noted})
+def _keeping_tuples(part: nn.Module) -> list[nn.Module]:
+    _, *inner = part.modules()
+    return [module for module in inner if hasattr(module, "start")]
 
 
-def show_notes(attention: Any, arguments: tuple) -> tuple:
-    """A hook that runs before attention does, whichever decoder calls it."""
-    state, *others = arguments
-    return as_noted(state), *others
-
-
-def as_noted(state: Any) -> Any:
-    """What the attention sees: the named tuple of its own, if `remember` gave one."""
-    if "noted" in state.memory:
-        return state.memory["noted"]._replace(s=state.s)
-    return state
+def _step(decoder: Any, carrier: Carrier, before: Any, W_Ey: Tensor) -> tuple:
+    """The decoder's step. What is kept goes in the state, which the search reorders."""
+    carrier.rest = before.memory.get("unit", [])
+    state, s, c, alpha = type(decoder).step(decoder, before, W_Ey)
+    memory = before.memory | state.memory | {"unit": carrier.rest}
+    carrier.clear()
+    if hasattr(decoder.attention, "remember"):
+        state = decoder.attention.remember(state._replace(memory=memory), alpha)
+        memory |= state.memory
+    return state._replace(memory=memory), s, c, alpha

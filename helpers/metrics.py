@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sacrebleu import BLEU, CHRF
 
-from helpers.text import SPECIALS, UNK, Pair, tokenize
+from helpers.errors import UserError
+from helpers.text import Pair, tokenize
 
 RESAMPLES = 1000
 HAN = re.compile("[\u3400-\u9fff]")
-# The other scripts without spaces: kana, Thai to Burmese, and Khmer.
-UNSPACED = re.compile("[\u3040-\u30ff\u0e00-\u109f\u1780-\u17ff]")
-Texts = Sequence[str]
-References = Sequence[str | Texts]  # each translation's one reference, or its several
+# All the scripts without spaces: Han, kana, Thai to Burmese, and Khmer.
+UNSPACED = re.compile("[\u3400-\u9fff\u3040-\u30ff\u0e00-\u109f\u1780-\u17ff]")
+Texts = tuple[str, ...]
 
 
 class Score(NamedTuple):
@@ -35,89 +36,89 @@ def interval(scores: np.ndarray) -> Score:
     return Score(scores[0].item(), low, high)
 
 
-def by_source(pairs: Iterable[Pair]) -> tuple[list[str], list[list[str]]]:
+def by_source(pairs: Iterable[Pair]) -> tuple[list[str], list[Texts]]:
     """The distinct sources in order, and all the references of each."""
-    references: dict[str, list[str]] = {}
+    references: dict[str, Texts] = {}
     for source, target in pairs:
-        references.setdefault(source, []).append(target)
+        references[source] = (*references.get(source, ()), target)
     return list(references), list(references.values())
 
 
 def course_tokens(text: str, language: str = "en") -> list[str]:
     """Lower-cased spaCy tokens. <unk> is one token, though spaCy would make three."""
-    unk = SPECIALS[UNK]
-    parts = (" ".join(tokenize(part, language)) for part in text.split(unk))
-    return f" {unk} ".join(parts).split()
+    tokens = []
+    for word in text.replace("<unk>", " <unk> ").split():  # each is tokenised only once
+        tokens += [word] if word == "<unk>" else tokenize(word, language)
+    return tokens
 
 
-def course_bleus(
-    texts: Texts,
-    references: References,
-    language: str = "en",
-    resamples: int = RESAMPLES,
-) -> np.ndarray:
+def course_bleus(texts: Any, references: Any, language: str = "en") -> np.ndarray:
     """Unsmoothed BLEU-4 on `course_tokens`: of the texts, then of each resample."""
-    rows = _rows(texts, references)
-    tokeniser = "char"  # without spaces, spaCy can't find the words
-    if _tokeniser(rows) == "13a":
-        tokeniser = "none"
-        for row in rows:
-            row[:] = [" ".join(course_tokens(text, language)) for text in row]
-    metric = BLEU(lowercase=True, tokenize=tokeniser, smooth_method="none", force=True)
-    return _resampled(metric, rows, resamples)
+    return resampled(language, texts, references)
 
 
-def course_bleu(texts: Texts, references: References, language: str = "en") -> Score:
-    """BLEU as the course's starter computes it, with an interval."""
-    return interval(course_bleus(texts, references, language))
+def course_bleu(texts: Any, references: Any, language: str = "en") -> Score:
+    """That score with an interval. Each text has one reference, or a list of them."""
+    return interval(resampled(language, texts, references))
 
 
-def sacre_bleu(texts: Texts, references: References) -> Score:
-    """sacreBLEU's standard score, which minds case, with an interval."""
-    rows = _rows(texts, references)
-    return interval(_resampled(BLEU(tokenize=_tokeniser(rows)), rows, RESAMPLES))
+def resampled(kind: str, texts: Any, references: Any) -> np.ndarray:
+    """A score, then those of draws of as many sentences, with replacement.
 
-
-def chrfs(texts: Texts, references: References, resamples: int = 0) -> np.ndarray:
-    """chrF, which matches characters: of the texts, then of each resample."""
-    return _resampled(CHRF(), _rows(texts, references), resamples)
-
-
-def _rows(texts: Texts, references: References) -> list[list[str]]:
-    """Each translation, followed by its references."""
-    if isinstance(texts, str) or isinstance(references, str):
-        raise TypeError("Pass lists of sentences, not strings.")
-    if not texts or len(texts) != len(references):
-        raise ValueError(
-            f"Got {len(texts)} translations for {len(references)} references."
-        )
-    return [
-        [text, gold] if isinstance(gold, str) else [text, *gold]
-        for text, gold in zip(texts, references, strict=True)
-    ]
-
-
-def _tokeniser(rows: list[list[str]]) -> str:
-    """sacrebleu's tokeniser for the script that the references are written in."""
-    text = "".join("".join(references) for _, *references in rows)
-    han = len(HAN.findall(text))
-    unspaced = han + len(UNSPACED.findall(text))
-    if unspaced <= len(text) / 4:
-        return "13a"
-    return "zh" if han > 0.95 * unspaced else "char"
-
-
-def _resampled(metric: BLEU | CHRF, rows: list[list[str]], count: int) -> np.ndarray:
-    """The rows' score, then those of `count` draws of as many rows, with replacement.
-
-    Matches are counted once, and a draw only adds up its rows' counts. sacrebleu has
-    no public method for that, so a test holds these two to its `corpus_score`.
+    `kind` is "sacreBLEU", "chrF", or the language of course BLEU's tokens.
     """
-    texts, *references = zip_longest(*rows)
-    counts = np.array(metric._extract_corpus_statistics(texts, references))
-    rng = np.random.default_rng(0)  # every system gets the same draws, so they pair up
-    totals = [counts.sum(0)]
-    totals += [rng.choice(counts, len(counts)).sum(0) for _ in range(count)]
+    if isinstance(texts, str) or not len(texts) or len(texts) != len(references):
+        raise UserError("Give a list of sentences, and as many references.")
+    rows = tuple(
+        (each,) if isinstance(each, str) else tuple(each) for each in references
+    )
+    are_words = all(len(row) > 1 and " " not in "".join(row) for row in rows)
+    if are_words and " " in "".join(texts):
+        raise UserError("These references are tokens. Give each as one string.")
+    return _resampled(kind, tuple(texts), rows)
+
+
+@lru_cache(maxsize=200)  # every table of a study scores the base
+def _resampled(kind: str, texts: Texts, references: Sequence[Texts]) -> np.ndarray:
+    """Matches are counted once, and a draw only adds up its sentences' counts.
+
+    sacrebleu has no public method for that, so a test holds these to `corpus_score`.
+    """
+    metric = _metric(kind, references)
+    counts = np.array(metric._extract_corpus_statistics(texts, None), dtype=float)
+    totals = (_draws(len(texts)) @ counts).tolist()
+    return np.array([metric._compute_score_from_stats(each).score for each in totals])
+
+
+@lru_cache(maxsize=8)
+def _metric(kind: str, references: Sequence[Texts]) -> Any:
+    """sacrebleu's, which has counted the references' n-grams."""
+    columns = list(zip_longest(*references))
+    if kind == "chrF":
+        return CHRF(references=columns)
+    text = "".join(columns[0])
+    unspaced = len(UNSPACED.findall(text))
+    is_spaced = unspaced <= len(text) / 4
+    if kind == "sacreBLEU":
+        characters = "zh" if len(HAN.findall(text)) > 0.95 * unspaced else "char"
+        return BLEU(tokenize="13a" if is_spaced else characters, references=columns)
+    metric: Any = BLEU(
+        tokenize="char", lowercase=True, smooth_method="none", force=True
+    )
+    if is_spaced:  # without spaces, spaCy can't find the words
+        metric.lowercase = False  # its tokens depend on the capitals
+        metric.tokenizer = lambda line: " ".join(course_tokens(line, kind))
+    metric._ref_cache = metric._cache_references(columns)
+    return metric
+
+
+@lru_cache(maxsize=2)
+def _draws(count: int) -> np.ndarray:
+    """How often each sentence is in the split, and in each resample.
+
+    Every system gets the same draws, so their scores pair up.
+    """
+    draws = np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
     return np.array(
-        [metric._compute_score_from_stats(total.tolist()).score for total in totals]
+        [np.ones(count), *(np.bincount(row, minlength=count) for row in draws)]
     )

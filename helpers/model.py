@@ -49,11 +49,6 @@ class Model(nn.Module, ABC):
         logits, _ = self.advance(self.start(source), target[:-1])
         return logits
 
-    def step(self, state: Any, token: Tensor) -> tuple[Tensor, Any]:
-        """Read one token [B]. Gives the next's log-probabilities, and the state."""
-        logits, state = self.advance(state, token[None])
-        return logits[0].log_softmax(-1), state
-
     def branch(self, state: Any, parents: Tensor, sentences: Tensor | None) -> Any:
         """The state of a beam whose hypotheses extend the rows `parents` [B, K].
 
@@ -61,23 +56,16 @@ class Model(nn.Module, ABC):
         """
         return select(state, parents.flatten())
 
-    def stored_tensors(self) -> Weights:
-        """Parameters, tied ones only once, and buffers such as BatchNorm's."""
-        tensors = [*self.named_parameters(), *self.named_buffers()]
-        persistent = self.state_dict()
-        return {name: tensor for name, tensor in tensors if name in persistent}
-
     def half_weights(self) -> Weights:
-        """A copy as it is stored: parameters in float16, and buffers as they are."""
-        tensors = self.stored_tensors()
-        for name, weight in self.named_parameters():
-            tensors[name] = weight.half()
-        return {name: each.detach().cpu().clone() for name, each in tensors.items()}
+        """A copy to store: parameters in float16, tied ones only once, and buffers."""
+        buffers = dict(self.named_buffers())
+        halves = {name: each.half() for name, each in self.named_parameters()}
+        tensors = (buffers | halves).items()
+        return {name: each.detach().cpu().clone() for name, each in tensors}
 
     def set_weights(self, weights: Weights) -> None:
         """Copy in what `half_weights` gave."""
-        for name, tensor in self.stored_tensors().items():
-            tensor.data.copy_(weights[name])
+        self.load_state_dict(weights, strict=False)  # a tied weight has one name there
 
 
 class Ensemble(Model):
@@ -127,9 +115,3 @@ class Embedding(nn.Embedding):
     def forward(self, ids: Tensor) -> Tensor:
         """The vector of each id."""
         return super().forward(ids) * self.scale
-
-
-class ScaledEmbedding(Embedding):
-    """An embedding that is stored small from the start."""
-
-    reset_parameters = Embedding.store_small

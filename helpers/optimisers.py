@@ -1,4 +1,4 @@
-"""The optimisers, and the schedules of their learning rate."""
+"""The optimisers."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,7 +9,6 @@ from torch import Tensor, nn, optim
 from helpers import hardware
 from helpers.batching import pad
 from helpers.config import Config
-from helpers.progress import Progress
 from helpers.text import EOS, SOS
 from helpers.translator import evaluating
 
@@ -100,39 +99,3 @@ def build_optimizer(config: Config, model: nn.Module) -> optim.Optimizer:
         return config.optimizer(weights, config.learning_rate)
     build = OPTIMIZERS[config.optimizer]
     return build(weights, config.learning_rate, weight_decay=config.weight_decay)
-
-
-# A factor on the rate, from the share of the run that is done. "plateau" is not here,
-# since it follows the validation loss instead.
-SCHEDULES: dict[str, Callable] = {
-    "constant": lambda done: 1,
-    "linear": lambda done: 1 - done,
-}
-
-
-def plateau(progress: Progress, patience: int) -> float:
-    """Halved whenever more than `patience` validated epochs bring no lowest loss.
-
-    The curve is replayed each time, so a checkpoint needs nothing more to resume.
-    """
-    stand_in = optim.SGD([torch.zeros(1)], lr=1)
-    rule = optim.lr_scheduler.ReduceLROnPlateau(
-        stand_in, factor=0.5, patience=patience, threshold=0, eps=0
-    )
-    for point in progress.curve:
-        if point.epoch.is_integer():
-            rule.step(point.valid_loss)
-    return stand_in.param_groups[0]["lr"]
-
-
-def rate_factor(config: Config, progress: Progress, total_updates: int) -> float:
-    """The factor on the next update's learning rate: a warm-up, then the schedule."""
-    warmup = config.warmup_updates
-    if progress.updates < warmup:
-        return (progress.updates + 1) / warmup
-    if config.schedule == "plateau":
-        return plateau(progress, config.plateau_patience)
-    done = (progress.updates - warmup) / max(1, total_updates - warmup)
-    if callable(config.schedule):
-        return float(config.schedule(done))
-    return SCHEDULES[config.schedule](done)

@@ -13,7 +13,6 @@ from helpers.rnnsearch import (
     GatedUnit,
     State,
     last_word,
-    recur,
 )
 from helpers.text import PAD
 
@@ -56,10 +55,16 @@ class AuthorsDecoder(Decoder):
     def step(self, state: State, W_Ey: Tensor) -> tuple[State, Tensor, Tensor, Tensor]:
         """The first word is predicted from s_0 itself, as there is no context yet."""
         if "c" in state.memory:
-            state = recur(self.unit, W_Ey + self.C(state.memory["c"]), state)
+            inputs = W_Ey + self.C(state.memory["c"])
+            state = state._replace(s=self.unit(inputs, state.s))
         c, alpha = self.attention(state)
         state = state._replace(memory=state.memory | {"c": c})
         return state, state.s, c, alpha
+
+
+def recur(unit: nn.Module, inputs: Tensor, state: State) -> State:
+    """The state after the unit has read `inputs`."""
+    return state._replace(s=unit(inputs, state.s))
 
 
 class ConditionalDecoder(Decoder):

@@ -1,6 +1,6 @@
 """RNNsearch (Bahdanau, Cho and Bengio, 2015), in the symbols of its appendix A.
 
-The notebook shows this file, and the first three classes of parts.py, in its cells.
+The notebook's cells are made from this file, by `python -m tools.cells`.
 
 Sizes: m embedding, n hidden, l maxout. Shapes: B batch, S source length, T target
 length, V target vocabulary. The paper leaves biases out; here each sum has one.
@@ -11,7 +11,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from helpers import memory
 from helpers.model import Embedding, Model
 from helpers.text import PAD
 
@@ -49,7 +48,7 @@ class Encoder(nn.Module):
     ) -> None:
         super().__init__()
         self.n = n
-        self.width = 2 * n  # of an annotation
+        self.width = 2 * n  # the size of an annotation
         self.E = Embedding(vocabulary, m)
         self.forward_unit = unit(m, n)
         self.backward_unit = unit(m, n)
@@ -69,8 +68,6 @@ class Encoder(nn.Module):
         """The unit's state [B, n] after each word. It is zero on padding."""
         inputs = unit.W(Ex)  # [S, B, 3n]: all words at once
         s = inputs.new_zeros(inputs.shape[1], self.n)
-        if hasattr(unit, "start"):  # it keeps more than s, as an LSTM does
-            return memory.read(unit, inputs, real, s)
         states = []
         for inputs_j, real_j in zip(inputs, real.to(s), strict=True):
             s = unit(inputs_j, s) * real_j
@@ -81,11 +78,11 @@ class Encoder(nn.Module):
 class State(NamedTuple):
     """What the decoder carries from one word to the next."""
 
-    s: Tensor  # [B, n]: its hidden state
-    h: Tensor  # [B, S, 2n]: the annotations
-    Ua_h: Tensor  # [B, S, n]: the same for every word, so computed once
+    s: Tensor  # [B, n]: its hidden state, which makes the query
+    h: Tensor  # [B, S, 2n]: the annotations, which are the values
+    Ua_h: Tensor  # [B, S, n]: the keys. The same for every word, so computed once
     padding: Tensor  # [B, S]: True where a sentence has ended
-    memory: dict = {}  # room for whatever else a part must carry
+    memory: dict = {}  # the paper's model leaves this empty
 
 
 class Attention(nn.Module):
@@ -99,16 +96,16 @@ class Attention(nn.Module):
 
     def score(self, state: State) -> Tensor:
         """How well each annotation suits the decoder's state: e_i [B, S]."""
-        Wa_s = self.Wa(state.s)[:, None]  # [B, 1, n]
-        hidden = (Wa_s + state.Ua_h).tanh_()  # [B, S, n]
+        query = self.Wa(state.s)[:, None]  # [B, 1, n]
+        hidden = (query + state.Ua_h).tanh_()  # [B, S, n]: the query meets each key
         return self.va(hidden).squeeze(-1)
 
     def forward(self, state: State) -> tuple[Tensor, Tensor]:
-        """The context c_i [B, 2n] and the weights alpha_i [B, S]."""
+        """The context c_i [B, 2n] and the attention weights alpha_i [B, S]."""
         e = self.score(state)
         e = e.masked_fill(state.padding, -torch.inf)
         alpha = e.softmax(dim=-1)
-        c = (alpha[:, None] @ state.h).squeeze(1)
+        c = (alpha[:, None] @ state.h).squeeze(1)  # the values' weighted mean
         return c, alpha
 
 
@@ -158,13 +155,6 @@ class FirstState(nn.Linear):
         return torch.tanh(self(summary))
 
 
-def recur(unit: GatedUnit, inputs: Tensor, state: State) -> State:
-    """The state after the unit has read `inputs`."""
-    if hasattr(unit, "start"):  # it keeps more than s, as an LSTM does
-        return memory.recur(unit, inputs, state)
-    return state._replace(s=unit(inputs, state.s))
-
-
 class Decoder(nn.Module):
     """The attending decoder (3.1, A.2.2)."""
 
@@ -198,8 +188,8 @@ class Decoder(nn.Module):
     def step(self, state: State, W_Ey: Tensor) -> tuple[State, Tensor, Tensor, Tensor]:
         """Read y_{i-1}. Gives the state, and the s_i, c_i and alpha_i behind y_i."""
         c, alpha = self.attention(state)  # [B, 2n] and [B, S]
-        state = recur(self.unit, W_Ey + self.C(c), state)
-        return state, state.s, c, alpha
+        s = self.unit(W_Ey + self.C(c), state.s)
+        return state._replace(s=s), s, c, alpha
 
     def forward(self, state: State, y: Tensor) -> tuple[Tensor, State, Tensor]:
         """Logits [T, B, V] after each word of y [T, B], the last state, and alpha."""
@@ -207,7 +197,6 @@ class Decoder(nn.Module):
         steps = []
         for W_Ey in self.unit.W(Ey):  # [B, 3n]
             state, s_i, c_i, alpha_i = self.step(state, W_Ey)
-            state = memory.remember(self.attention, state, alpha_i)  # if it takes notes
             steps.append((s_i, c_i, alpha_i))
         s, c, alpha = map(torch.stack, zip(*steps, strict=True))  # each [T, B, ...]
         logits = self.output(s, Ey, c)  # nothing recurs through it, so all at once

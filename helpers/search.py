@@ -10,7 +10,6 @@ import torch
 from torch import Tensor, inf
 
 from helpers.errors import UserError
-from helpers.limits import check_length_penalty, check_unknown
 from helpers.model import Model, select
 from helpers.text import EOS, PAD, SOS, UNK
 
@@ -100,7 +99,6 @@ def grow(
 
     Unless `unknown` is "ban", they may hold <unk>. A `Translator` does the copying.
     """
-    check_unknown(unknown)
     state = model.start(source)
     limits = length_limits(source)
     B = source.shape[1]
@@ -110,8 +108,8 @@ def grow(
         scores=torch.zeros(B, 1, device=source.device),
     )
     while len(beam.sentences):
-        log_p, state = model.step(state, beam.tokens[..., -1].flatten())
-        log_p = log_p.unflatten(0, beam.scores.shape)  # [B, K, V]
+        logits, state = model.advance(state, beam.tokens[..., -1].reshape(1, -1))
+        log_p = logits[0].log_softmax(-1).unflatten(0, beam.scores.shape)  # [B, K, V]
         log_p[..., SOS] = -inf
         if unknown == "ban":
             log_p[..., UNK] = -inf
@@ -137,7 +135,6 @@ def beam_search(
     length_penalty: float = 1,
 ) -> list[list[Hypothesis]]:
     """The hypotheses of each sentence of `source` [S, B], best first by their score."""
-    check_length_penalty(length_penalty)
     beams = list(grow(model, source, width, unknown))  # read once the device is done
     found = {}
     for beam in beams:

@@ -6,6 +6,7 @@ from helpers.config import Config
 
 # Appendix B to the letter, at about a quarter of the paper's widths.
 PAPER = Config(embedding_dim=160, hidden_dim=256, maxout_dim=128, patience=5)
+PAPER_RNNENCDEC = replace(PAPER, architecture="rnnencdec")
 
 # The popular tutorials' model and recipe. Batches are sorted, for speed.
 COMMON = Config(
@@ -101,36 +102,6 @@ BASE = replace(
     epochs=100,
     validations_per_epoch=1,
 )
-AUTHORS = replace(BASE, wiring="authors")
-
-# For joined captions. Each is seen four times, so this keeps the starter's words.
-LONG = replace(BASE, min_freq=4 * BASE.min_freq, batch_size=96)
-
-# For the generated corpus.
-DEMO = replace(
-    RNNSEARCH,
-    embedding_dim=48,
-    hidden_dim=48,
-    maxout_dim=48,
-    dropout=0.1,
-    batch_size=32,
-    learning_rate=0.01,
-    warmup_updates=50,
-    epochs=4,
-)
-
-SYSTEMS = {
-    "paper": PAPER,
-    "common": COMMON,
-    "rnnencdec": RNNENCDEC,
-    "rnnsearch": RNNSEARCH,
-    "rnnsearch-authors": RNNSEARCH_AUTHORS,
-    "rnnsearch-subwords": RNNSEARCH_SUBWORDS,
-    "transformer": TRANSFORMER,
-    "compact": COMPACT,
-    "best": BEST,
-    "spanish": SPANISH,
-}
 
 
 def with_budget(config: Config, updates: int) -> Config:
@@ -138,15 +109,3 @@ def with_budget(config: Config, updates: int) -> Config:
     whole = config.max_updates or max(updates, 10 * config.warmup_updates)
     warmup = config.warmup_updates * updates // whole
     return replace(config, max_updates=updates, warmup_updates=warmup)
-
-
-def long_models(
-    limits: tuple[int, ...] | list[int] = (30, 50), base: Config = LONG
-) -> dict[str, Config]:
-    """Both models on sentences of up to each limit, by the paper's names for them."""
-    models = {}
-    for limit in limits:
-        search = replace(base, max_length=limit)
-        models[f"RNNencdec-{limit}"] = replace(search, architecture="rnnencdec")
-        models[f"RNNsearch-{limit}"] = search
-    return models

@@ -7,8 +7,10 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache, lru_cache
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
+import regex
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
 from helpers.errors import UserError
@@ -16,8 +18,8 @@ from helpers.errors import UserError
 SPECIALS = ("<unk>", "<pad>", "<sos>", "<eos>")
 UNK, PAD, SOS, EOS = range(4)
 MAX_CHARACTERS = 1000  # in a sentence: four times Multi30k's longest caption
-# Any character outside ASCII, but the joiners that Arabic and Indic scripts spell with.
-UNSPELT = re.compile(r"[^\x00-\x7f\u200c\u200d]|(?<![\u0600-\u0dff])[\u200c\u200d]")
+# Marks such as soft hyphens, but not the joiners that Arabic and Indic scripts need.
+INVISIBLE = regex.compile(r"(?<![\u0600-\u0dff])\p{Cf}|[^\P{Cf}\u200c\u200d]")
 
 
 class Pair(NamedTuple):
@@ -29,30 +31,22 @@ class Pair(NamedTuple):
 
 def normalise(text: str) -> str:
     """Drop invisible marks such as soft hyphens, compose umlauts, and single spaces."""
-    if not text.isprintable():
-        text = UNSPELT.sub(_if_visible, text)
-    return " ".join(unicodedata.normalize("NFC", text).split())
-
-
-def _if_visible(match: re.Match) -> str:
-    return "" if unicodedata.category(match[0]) == "Cf" else match[0]
+    visible = text if text.isprintable() else INVISIBLE.sub("", text)
+    return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
 @cache
 def spacy_language(code: str) -> Any:
-    """spaCy's rules for a language. They need no download."""
+    """spaCy's rules for a language, or its general ones. They need no download."""
     import spacy  # slow to import, and subwords don't need it
 
     try:
         return spacy.blank(code)
-    except (ImportError, AttributeError):
-        raise UserError(
-            f"spaCy has no tokeniser here for {code!r}. Give a code such as de, en or "
-            "es, or xx for any language written with spaces."
-        ) from None
+    except ImportError:  # it lacks the language, or a package for it, as for Japanese
+        return spacy.blank("xx")
 
 
-@lru_cache(maxsize=2**19)  # room for all of Tatoeba, so a corpus is tokenised once
+@lru_cache(maxsize=500_000)  # room for all of Tatoeba, so a corpus is tokenised once
 def cased_tokens(text: str, language: str) -> tuple[str, ...]:
     """spaCy's tokens. They are interned, so the cache holds each word once."""
     tokens = spacy_language(language).tokenizer(text)
@@ -95,22 +89,18 @@ class Vocabulary:
     @classmethod
     def build(cls, sentences: Iterable[str], language: str, min_freq: int = 2) -> Self:
         """The specials, then words by falling frequency, ties in code-point order."""
-        tokens = []
-        inside: list[str] = []  # a first word's capital says nothing of its spelling
-        for sentence in sentences:
-            tokens += tokenize(sentence, language)
-            inside += cased_tokens(sentence, language)[1:]
-        usual: dict[str, str] = {}
-        for spelling, _ in Counter(inside).most_common():
-            usual.setdefault(spelling.lower(), spelling)
-        counts = Counter(tokens)
+        rows = [cased_tokens(sentence, language) for sentence in sentences]
+        counts = Counter(map(str.lower, chain(*rows)))
+        # A first word's capital says nothing of its spelling.
+        inside = Counter(chain(*(row[1:] for row in rows)))
+        usual = {word.lower(): word for word, _ in reversed(inside.most_common())}
         words = sorted(counts, key=lambda word: (-counts[word], word))
         kept = [usual.get(word, word) for word in words if counts[word] >= min_freq]
         return cls([*SPECIALS, *kept], language)
 
     def tokenize(self, text: str) -> list[str]:
         """The text's tokens, between <sos> and <eos>."""
-        return [SPECIALS[SOS], *tokenize(text, self.language), SPECIALS[EOS]]
+        return ["<sos>", *tokenize(text, self.language), "<eos>"]
 
     def encode(self, text: str) -> list[int]:
         """The text's ids, between those of <sos> and <eos>."""
@@ -119,10 +109,6 @@ class Vocabulary:
     def decode(self, ids: Iterable[int]) -> str:
         """Readable text, with each word's usual capitals."""
         return detokenize(self.spellings[i] for i in ids if i not in (PAD, SOS, EOS))
-
-    def unknown(self, text: str) -> list[str]:
-        """The text's tokens that would be read as <unk>."""
-        return [token for token in self.tokenize(text) if token not in self]
 
     def __len__(self) -> int:
         return len(self._tokens)
@@ -139,7 +125,7 @@ class Vocabulary:
 
     def lookup_indices(self, tokens: Iterable[str]) -> list[int]:
         """Each token's id."""
-        return [self._indices.get(token, self._default) for token in tokens]
+        return [self[token] for token in tokens]
 
     def lookup_tokens(self, indices: Iterable[int]) -> list[str]:
         """Each id's token."""
@@ -155,7 +141,11 @@ class Vocabulary:
 
 
 @lru_cache(maxsize=8)
-def _learn_pieces(texts: tuple[str, ...], size: int) -> bytes:
+def learn_pieces(texts: tuple[str, ...], size: int) -> bytes:
+    """A model of at most `size` pieces, by byte-pair encoding, the specials first."""
+    least = len(set(" ").union(*texts)) + len(SPECIALS)
+    if size < least:
+        raise UserError(f"subwords={size} is too few: the characters need {least}.")
     model = io.BytesIO()
     SentencePieceTrainer.train(
         sentence_iterator=iter(texts),
@@ -185,22 +175,10 @@ class Subwords:
         self.model = model
         self._pieces = SentencePieceProcessor(model_proto=model)
 
-    @classmethod
-    def build(cls, sentences: Iterable[str], size: int) -> Self:
-        """At most `size` pieces by byte-pair encoding, the four specials first."""
-        texts = tuple(map(normalise, sentences))
-        characters = set(" ").union(*texts)
-        least = len(characters) + len(SPECIALS)
-        if size < least:
-            raise UserError(
-                f"subwords={size} is too few: the characters alone need {least}."
-            )
-        return cls(_learn_pieces(texts, size))
-
     def tokenize(self, text: str) -> list[str]:
         """The text's pieces, with their capitals, between <sos> and <eos>."""
         pieces = self._pieces.encode(normalise(text), out_type=str)
-        return [SPECIALS[SOS], *pieces, SPECIALS[EOS]]
+        return ["<sos>", *pieces, "<eos>"]
 
     def encode(self, text: str) -> list[int]:
         """The text's ids, between those of <sos> and <eos>."""
@@ -210,13 +188,12 @@ class Subwords:
         """Readable text."""
         return normalise(self._pieces.decode(list(ids)))
 
-    def unknown(self, text: str) -> list[str]:
-        """The text's pieces that would be read as <unk>: characters never seen."""
-        return [piece for piece in self.tokenize(text) if self._pieces[piece] == UNK]
-
     def lookup_tokens(self, indices: Iterable[int]) -> list[str]:
         """Each id's piece."""
         return self._pieces.id_to_piece(list(indices))
 
     def __len__(self) -> int:
         return len(self._pieces)
+
+    def __getitem__(self, piece: str) -> int:
+        return self._pieces[piece]

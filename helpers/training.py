@@ -3,25 +3,52 @@
 import math
 import random
 import time
-from typing import Any
+from dataclasses import field, replace
 
 import torch
-from torch import Tensor
+from pydantic.dataclasses import dataclass
+from torch import Tensor, nn
+from torch.nn import functional as F
 
-from helpers import hardware, losses, optimisers
+from helpers import hardware
 from helpers.batching import Batch, collate, epoch_batches
 from helpers.config import Config
-from helpers.errors import UserError, diverged
+from helpers.corpus import Corpus
+from helpers.errors import UserError
+from helpers.hardware import autocast
 from helpers.metrics import by_source, course_bleus
-from helpers.model import Model
-from helpers.progress import Point, Progress
-from helpers.translator import Translator
+from helpers.model import Model, Weights
+from helpers.optimisers import build_optimizer
+from helpers.text import PAD
+from helpers.translator import Translator, cross_entropy
 
 TRAIN_SAMPLE = 500  # training pairs behind the training curve
-MAX_SKIPS = 25  # in a row; fp16's loss scale may need a dozen to settle
+LOWEST_SCALE = 0.001  # of the loss in fp16, which starts at 65,536
 
 
-def partly_forced(
+def update(
+    model: Model,
+    source: Tensor,
+    target: Tensor,
+    optimizer: torch.optim.Optimizer,
+    scaler: torch.GradScaler,
+    config: Config,
+    forcing: float = 1,
+) -> Tensor:
+    """Forward, loss, backward, clip and step, on one batch. Gives the loss."""
+    optimizer.zero_grad()
+    with autocast(source.device, config.precision):
+        logits = teacher_forced(model, source, target, forcing)
+    loss = cost(logits, target[1:], config)
+    scaler.scale(loss).backward()  # in fp16 small gradients vanish unless scaled up
+    scaler.unscale_(optimizer)
+    nn.utils.clip_grad_norm_(model.parameters(), config.clip_norm)
+    scaler.step(optimizer)
+    scaler.update()
+    return loss.detach()
+
+
+def teacher_forced(
     model: Model, source: Tensor, target: Tensor, forcing: float
 ) -> Tensor:
     """Logits [T - 1, B, V] for `target[1:]`.
@@ -40,10 +67,123 @@ def partly_forced(
     return torch.cat(steps)
 
 
+def cost(logits: Tensor, gold: Tensor, config: Config) -> Tensor:
+    """The loss that `config` asks for, of logits [T, B, V] and gold ids [T, B]."""
+    logits = logits.float()  # half precision is too coarse for a sum of logarithms
+    if config.loss:
+        loss = config.loss(logits, gold)
+    else:
+        loss = cross_entropy(logits, gold, config.label_smoothing)
+    if config.consistency:
+        loss = loss + config.consistency * disagreement(logits, gold)
+    if config.reduction == "mean":
+        return loss / (gold != PAD).sum()
+    return loss / 2 if config.consistency else loss
+
+
+def disagreement(logits: Tensor, gold: Tensor) -> Tensor:
+    """How far dropout sets apart the halves of a batch that holds each pair twice.
+
+    It is KL(other || own) for each copy, with the other copy held fixed.
+    """
+    own = logits.log_softmax(-1)
+    other = own.detach().roll(gold.shape[1] // 2, dims=1)
+    divergence = F.kl_div(own, other, reduction="none", log_target=True).sum(-1)
+    return divergence.masked_fill(gold == PAD, 0).sum()
+
+
+@dataclass(frozen=True)
+class Point:
+    """One validation, as a point of the learning curve."""
+
+    update: int
+    epoch: float
+    train_loss: float  # measured as the next one is, so that they can be compared
+    valid_loss: float
+    greedy_bleu: float | None  # on validation, after each epoch and at the end
+
+    def __str__(self) -> str:
+        return (
+            f"update {self.update:5}  training loss {self.train_loss:.3f}  "
+            f"validation loss {self.valid_loss:.3f}  "
+            f"greedy BLEU {self.greedy_bleu or 0:4.1f}"
+        )
+
+
+@dataclass
+class Progress:
+    """The work done so far. The learning rate and the next batch follow from it."""
+
+    updates: int = 0
+    target_tokens: int = 0  # without padding
+    train_seconds: float = 0.0  # without validation
+    hardware: list[str] = field(default_factory=list)
+    curve: list[Point] = field(default_factory=list)
+
+    @property
+    def best(self) -> Point:
+        """The point with the lowest validation loss."""
+        return min(self.curve, key=lambda point: point.valid_loss)
+
+    def __add__(self, later: "Progress") -> "Progress":
+        """As if `later` had gone on from where this ends."""
+        shifted = [
+            replace(each, update=self.updates + each.update) for each in later.curve
+        ]
+        return Progress(
+            self.updates + later.updates,
+            self.target_tokens + later.target_tokens,
+            self.train_seconds + later.train_seconds,
+            sorted({*self.hardware, *later.hardware}),
+            self.curve + shifted,
+        )
+
+
+def count_updates(config: Config, pairs: int) -> int:
+    """How many a run on that many pairs makes, unless its patience runs out."""
+    total = config.epochs * math.ceil(pairs / config.batch_size)
+    return min(total, config.max_updates or total)
+
+
+def planned(config: Config, made: int, total: int) -> tuple[float, float]:
+    """The factor on the learning rate, and the teacher forcing, after `made` updates."""
+    warmup = config.warmup_updates
+    done = (made - warmup) / max(1, total - warmup)
+    if made < warmup:
+        factor = (made + 1) / warmup
+    elif callable(config.schedule):
+        factor = float(config.schedule(done))
+    else:
+        factor = 1 - done if config.schedule == "linear" else 1
+    forcing = config.teacher_forcing
+    if callable(forcing):
+        forcing = float(forcing(made / total))
+    if not (0 <= factor < math.inf and 0 <= forcing <= 1):
+        raise UserError(
+            f"At update {made} the schedule gives {factor:g} and the teacher forcing "
+            f"{forcing:g}. The first must be 0 or more, and the second from 0 to 1."
+        )
+    return factor, forcing
+
+
+def plateau(curve: list[Point], patience: int) -> float:
+    """Halved whenever more than `patience` validated epochs bring no lowest loss."""
+    factor = 1.0
+    lowest = math.inf
+    waited = 0
+    for loss in [point.valid_loss for point in curve if point.epoch.is_integer()]:
+        waited = 0 if loss < lowest else waited + 1
+        lowest = min(lowest, loss)
+        if waited > patience:
+            factor /= 2
+            waited = 0
+    return factor
+
+
 class Trainer:
     """Call `step` until `finished`. `best_weights` are those of `progress.best`."""
 
-    def __init__(self, config: Config, translator: Translator, corpus: Any) -> None:
+    def __init__(self, config: Config, translator: Translator, corpus: Corpus) -> None:
         self.config = config
         self.translator = translator
         self.corpus = corpus
@@ -62,39 +202,30 @@ class Trainer:
         self.validation = translator.encode(corpus.validation)
 
         self.epoch_updates = math.ceil(count / config.batch_size)
-        total = config.epochs * self.epoch_updates
-        self.total_updates = min(total, config.max_updates or total)
-        self._plan_validations()
+        self.total_updates = count_updates(config, count)
+        self.validations = self._plan_validations()
 
         hardware.prepare_memory()
         self.precision = hardware.resolve_precision(config.precision, self.device)
         self.scaler = torch.GradScaler(
             self.device.type, enabled=self.precision == "fp16"
         )
-        self.optimizer = optimisers.build_optimizer(config, self.model)
+        self.optimizer = build_optimizer(config, self.model)
         self._full_rates = [group["lr"] for group in self.optimizer.param_groups]
 
         self.progress = Progress()
-        self.skips = 0  # updates in a row whose gradient was not finite
-        self.best_weights: dict[str, Tensor] = {}
+        self.best_weights: Weights = {}
         self._batches: list[Batch] = []  # this epoch's
 
-    def _plan_validations(self) -> None:
-        """Choose the updates after which to measure the losses, and the slower BLEU."""
+    def _plan_validations(self) -> set[int]:
+        """The updates after which to measure the losses: at least one a quarter."""
         total = self.total_updates
-        epoch = self.epoch_updates
         per_epoch = self.config.validations_per_epoch
-        count = int(total * per_epoch / epoch)
-        regular = {math.ceil(k * epoch / per_epoch) for k in range(1, count + 1)}
-        epoch_ends = {update for update in regular if update % epoch == 0}
-        quarters = {math.ceil(total * share) for share in (0.25, 0.5, 0.75)}
-        self.bleu_due = epoch_ends | {total}
-        self._losses_due = regular | self.bleu_due
-        if len(self.bleu_due) < 4:  # too few for a curve
-            self._losses_due |= quarters
-            # In the briefest runs, those searches would outlast the training.
-            if total * self.config.batch_size >= 4 * len(self.validation):
-                self.bleu_due |= quarters
+        count = int(total * per_epoch / self.epoch_updates)
+        due = [k * self.epoch_updates / per_epoch for k in range(count + 1)]
+        if count < 4:
+            due += [total / 4, total / 2, 3 * total / 4]
+        return {*map(math.ceil, due), total}
 
     @property
     def finished(self) -> bool:
@@ -110,12 +241,8 @@ class Trainer:
         """Make the next update, then validate if it is time to."""
         config = self.config
         progress = self.progress
-        if not progress.curve:
+        if not progress.updates:
             self._validate()
-        machine = hardware.describe(self.device, self.precision)
-        if machine not in progress.hardware:
-            progress.hardware.append(machine)
-
         started = time.perf_counter()
         epoch, position = divmod(progress.updates, self.epoch_updates)
         if position == 0 or not self._batches:  # a resumed run starts mid-epoch
@@ -128,70 +255,62 @@ class Trainer:
             )
         self.update(self._batches[position])
         progress.train_seconds += time.perf_counter() - started
-        return self._validate() if progress.updates in self._losses_due else None
+        return self._validate()
 
     def update(self, batch: Batch) -> None:
-        """Forward, loss, backward, clip, step. The scaler acts only in fp16."""
+        """Hand a batch to `update`, or to your edit of it, at the planned rate."""
         config = self.config
-        model = self.model.train()
-        copies = 2 if config.consistency else 1  # each gets its own dropout
-        source, target = collate([*batch] * copies, self.device)
-        tokens = sum(len(ids) - 1 for _, ids in batch)
-        divisor = copies * tokens if config.reduction == "mean" else copies
-
-        with hardware.autocast(self.device, self.precision):
-            logits = partly_forced(model, source, target, config.teacher_forcing)
-        loss = losses.cost(logits, target[1:], config) / divisor
-        self.scaler.scale(loss).backward()
-        self.scaler.unscale_(self.optimizer)
-        norm = torch.nn.utils.clip_grad_norm_(model.parameters(), config.clip_norm)
-        if norm.isfinite():  # the one wait for the device
-            self._set_rates()
-            self.scaler.step(self.optimizer)
-            self.skips = 0
-        else:
-            self.skips += 1
-        self.scaler.update()
-        model.zero_grad()
-
-        if self.skips >= MAX_SKIPS:
-            raise diverged(
-                self, f"the gradient was not finite {MAX_SKIPS} times in a row"
-            )
-        self.progress.updates += 1
-        self.progress.target_tokens += tokens
-
-    def _rate_factor(self) -> float:
-        return optimisers.rate_factor(self.config, self.progress, self.total_updates)
-
-    def _set_rates(self) -> None:
-        groups = self.optimizer.param_groups
-        for group, rate in zip(groups, self._full_rates, strict=True):
-            group["lr"] = rate * self._rate_factor()
-
-    def _validate(self) -> Point:
-        """Add a point to the curve, and keep the weights if it is the best."""
         progress = self.progress
+        factor, forcing = planned(config, progress.updates, self.total_updates)
+        if config.schedule == "plateau":
+            factor *= plateau(progress.curve, config.plateau_patience)
+        for group, rate in zip(
+            self.optimizer.param_groups, self._full_rates, strict=True
+        ):
+            group["lr"] = rate * factor
+
+        copies = 2 if config.consistency else 1  # each gets its own dropout
+        ids = collate([*batch] * copies, self.device)
+        model = self.model.train()
+        while True:  # fp16's scaler skips a step and halves its scale, so try again
+            config.edited(update)(
+                model, *ids, self.optimizer, self.scaler, config, forcing
+            )
+            gradients = [
+                each.grad for each in model.parameters() if each.grad is not None
+            ]
+            if nn.utils.get_total_norm(gradients).isfinite():  # the one wait for a GPU
+                break
+            if self.precision != "fp16" or self.scaler.get_scale() < LOWEST_SCALE:
+                raise self._not_finite("gradient")
+        progress.updates += 1
+        progress.target_tokens += sum(len(target) - 1 for _, target in batch)
+
+    def _validate(self) -> Point | None:
+        """If it is due, add a point to the curve. The best point's weights are kept."""
+        updates = self.progress.updates
+        if updates not in self.validations:
+            return None
         train_loss = self.translator.loss(self.sample)
         valid_loss = self.translator.loss(self.validation)
         if not math.isfinite(train_loss + valid_loss):
-            raise diverged(self, "the loss is not finite")
-        point = Point(
-            progress.updates,
-            progress.updates / self.epoch_updates,
-            progress.train_seconds,
-            self.config.learning_rate * self._rate_factor(),
-            train_loss,
-            valid_loss,
-            self._greedy_bleu() if progress.updates in self.bleu_due else None,
-        )
-        progress.curve.append(point)
-        if progress.best is point:
+            raise self._not_finite("loss")
+        epoch = updates / self.epoch_updates
+        bleu = None
+        if updates == self.total_updates or (updates and epoch.is_integer()):
+            sources, references = by_source(self.corpus.validation)
+            greedy = self.translator.translate(sources, beam=1)
+            bleu = course_bleus(greedy, references, self.corpus.languages[1])[0]
+        point = Point(updates, epoch, train_loss, valid_loss, bleu)
+        self.progress.curve.append(point)
+        if self.progress.best is point:
             self.best_weights = self.model.half_weights()
         return point
 
-    def _greedy_bleu(self) -> float:
-        sources, references = by_source(self.corpus.validation)
-        greedy = self.translator.translate(sources, beam=1)
-        language = self.corpus.languages[1]
-        return course_bleus(greedy, references, language, resamples=0).item()
+    def _not_finite(self, what: str) -> UserError:
+        return UserError(
+            f"After {self.progress.updates} updates the {what} is not finite. In code "
+            "of your own, look for a root, a logarithm or a division that can meet "
+            "zero, as attention's weights do on padding. Otherwise training diverged: "
+            f"try a learning_rate below {self.config.learning_rate:g}, or fp32."
+        )

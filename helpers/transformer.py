@@ -9,8 +9,14 @@ import torch
 from torch import Tensor, nn
 
 from helpers.hardware import Linear
-from helpers.model import Model, ScaledEmbedding, select
+from helpers.model import Embedding, Model, select
 from helpers.text import PAD
+
+
+class ScaledEmbedding(Embedding):
+    """An embedding that is stored small from the start."""
+
+    reset_parameters = Embedding.store_small
 
 
 def sinusoids(positions: Tensor, d: int) -> Tensor:

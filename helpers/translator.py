@@ -4,22 +4,22 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn import functional as F
 
-from helpers import limits
 from helpers.batching import Example, collate, pad, sorted_batches
 from helpers.errors import UserError
 from helpers.model import Model
 from helpers.search import Hypothesis, beam_search
 from helpers.text import (
     EOS,
+    MAX_CHARACTERS,
     PAD,
     SOS,
-    SPECIALS,
     UNK,
     Pair,
     Subwords,
@@ -28,6 +28,8 @@ from helpers.text import (
     detokenize,
     normalise,
 )
+
+SEARCH_TOKENS = 10_000  # a batch's source tokens times the beam width, on a CPU
 
 
 @contextmanager
@@ -43,18 +45,45 @@ def evaluating(model: torch.nn.Module) -> Iterator[None]:
             module.training = training
 
 
-@dataclass(frozen=True)
+def cross_entropy(logits: Tensor, gold: Tensor, smoothing: float = 0.0) -> Tensor:
+    """Minus the summed log-probability of the gold ids [T, B], padding aside."""
+    return F.cross_entropy(
+        logits.flatten(0, 1),
+        gold.flatten(),
+        ignore_index=PAD,
+        reduction="sum",
+        label_smoothing=smoothing,
+    )
+
+
+@dataclass(frozen=True, eq=False)
 class Translator:
     """Translates text exactly as it is given, which is how scores are made."""
 
     model: Model
     source: Vocabulary | Subwords
     target: Vocabulary | Subwords
+    name: str = "your model"  # in tables and figures
+
+    @property
+    def translator(self) -> Self:
+        """Itself, so that it can stand wherever a run does."""
+        return self
 
     @property
     def device(self) -> torch.device:
         """Where the model is."""
         return next(self.model.parameters()).device
+
+    @property
+    def parameters(self) -> int:
+        """How many the model has."""
+        return sum(weight.numel() for weight in self.model.parameters())
+
+    @property
+    def room(self) -> int:
+        """A GPU takes as long over a small batch as over one that many times larger."""
+        return 5 if self.device.type == "cuda" else 1
 
     def encode(self, pairs: Sequence[Pair]) -> list[Example]:
         """The ids of both sides of each pair."""
@@ -64,16 +93,12 @@ class Translator:
 
     def loss(self, examples: Sequence[Example], batch_size: int = 64) -> float:
         """Cross-entropy per target token, given the true prefix, without dropout."""
-        total = torch.zeros((), dtype=torch.float64, device=self.device)
+        sums = []
         with evaluating(self.model):
-            for batch in sorted_batches(examples, batch_size):
+            for batch in sorted_batches(examples, self.room * batch_size):
                 source, target = collate(batch, self.device)
-                logits = self.model(source, target).flatten(0, 1)
-                gold = target[1:].flatten()
-                total += F.cross_entropy(
-                    logits, gold, ignore_index=PAD, reduction="sum"
-                )
-        return total.item() / sum(len(target) - 1 for _, target in examples)
+                sums.append(cross_entropy(self.model(source, target), target[1:]))
+        return sum(map(float, sums)) / sum(len(target) - 1 for _, target in examples)
 
     def hypotheses(
         self,
@@ -83,13 +108,23 @@ class Translator:
         length_penalty: float = 1,
     ) -> list[list[Hypothesis]]:
         """Each line's hypotheses, best first."""
-        limits.check_list(lines)
-        limits.check_beam(beam)
+        if isinstance(lines, str):
+            raise UserError("Pass a list of sentences, not one string.")
+        is_policy = unknown in ("ban", "allow", "copy")
+        if not (is_policy and 1 <= beam <= 100 and 0 <= length_penalty <= 10):
+            raise UserError(
+                "beam must be from 1 to 100, length_penalty from 0 to 10, and unknown "
+                f"'ban', 'allow' or 'copy': not {beam}, {length_penalty}, {unknown!r}."
+            )
         if unknown == "copy" and not self._can_copy():
             unknown = "ban"
         sources = {}
         for place, line in enumerate(map(normalise, lines)):
-            limits.check_length(line, place + 1)
+            if len(line) > MAX_CHARACTERS:
+                raise UserError(
+                    f"A sentence may have {MAX_CHARACTERS:,} characters, and this has "
+                    f"{len(line):,}: {line:.40}…"
+                )
             if line:
                 sources[place] = self.source.encode(line)
 
@@ -97,7 +132,7 @@ class Translator:
         waiting = sorted(sources, key=lambda place: -len(sources[place]))
         while waiting:
             longest = len(sources[waiting[0]])
-            size = limits.search_batch_size(longest, beam, self.device)
+            size = max(1, self.room * SEARCH_TOKENS // (longest * beam))
             batch = waiting[:size]
             del waiting[:size]
             source = pad([sources[place] for place in batch], self.device)
@@ -108,15 +143,10 @@ class Translator:
         return found
 
     def search(
-        self,
-        lines: Sequence[str],
-        beam: int = 5,
-        unknown: str = "ban",
-        length_penalty: float = 1,
+        self, lines: Sequence[str], beam: int = 5, unknown: str = "ban"
     ) -> list[list[int]]:
         """The target ids of each line's best translation."""
-        found = self.hypotheses(lines, beam, unknown, length_penalty)
-        return [best.ids for best, *_ in found]
+        return [best.ids for best, *_ in self.hypotheses(lines, beam, unknown)]
 
     def translate(
         self,
@@ -128,8 +158,7 @@ class Translator:
         """Each line's best translation. A blank line gives a blank line.
 
         `unknown` says what to do where the model would write <unk>: "ban" makes it
-        choose another word, "allow" leaves it, and "copy" puts in its place the source
-        word that it attends to most.
+        choose another word, "allow" leaves it, and "copy" puts a source word there.
         """
         found = self.hypotheses(lines, beam, unknown, length_penalty)
         texts = []
@@ -139,13 +168,22 @@ class Translator:
         return texts
 
     def copies(self, line: str, ids: list[int]) -> dict[int, str]:
-        """By the place of each <unk> in `ids`, the word that it attends to most."""
+        """By the place of each <unk> in `ids`, the source word to write there.
+
+        That is the most attended of the unknown words not yet copied, or else of all.
+        """
         if UNK not in ids or isinstance(self.source, Subwords):
             return {}
         words = cased_tokens(normalise(line), self.source.language)
+        waiting = np.array([word.lower() not in self.source for word in words])
         attention = align(line, ids, self)["alignment"].attention
-        peaks = attention[:, 1:-1].argmax(axis=1)  # <sos> and <eos> are no words
-        return {i: words[peaks[i]] for i, token in enumerate(ids) if token == UNK}
+        copies = {}
+        for i, weights in enumerate(attention[:, 1:-1]):  # <sos> and <eos> are no words
+            if ids[i] == UNK:
+                j = (weights + waiting).argmax()
+                waiting[j] = False
+                copies[i] = words[j]
+        return copies
 
     def decode(self, ids: list[int], copies: dict[int, str]) -> str:
         """The text of `ids`, with each of the `copies` in its place."""
@@ -158,14 +196,13 @@ class Translator:
 
     def unknown_words(self, line: str) -> list[str]:
         """The tokens of a line that the model reads as <unk>."""
-        return self.source.unknown(normalise(line))
+        tokens = self.source.tokenize(normalise(line))
+        return [token for token in tokens if self.source[token] == UNK]
 
     def _can_copy(self) -> bool:
         """Subwords need no copy, and a model without attention points at no word."""
-        if isinstance(self.target, Subwords):
-            return False
         attention = align("a word", [EOS], self)["alignment"].attention
-        return bool(attention[:, 1:-1].any())
+        return isinstance(self.target, Vocabulary) and bool(attention[:, 1:-1].any())
 
 
 class Alignment(NamedTuple):
@@ -197,7 +234,7 @@ def align(
 
     source = translator.source.tokenize(sentence)
     written = translator.target.lookup_tokens(ids)
-    read = [SPECIALS[SOS], *written[:-1]]
+    read = ["<sos>", *written[:-1]]
     # A Transformer's encoder and decoder also attend to their own tokens.
     axes = {"encoder": (source, source), "decoder": (read, read)}
     alignments = {}

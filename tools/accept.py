@@ -1,20 +1,15 @@
-"""`make accept`: after a refactoring, say that the new text is the same code.
+"""`make accept`: after a refactoring, give the recorded runs their new keys.
 
-Recorded runs, and users' runs of earlier texts, are then found again. It is refused
-unless every recorded run's rehearsal, and every set of stored weights, gives what it
-gave before. Those cannot vouch for an edit that acts only late or rarely.
+It refuses unless each run keeps its settings, its rehearsal and its plan, and each set
+of stored weights gives what it gave before. Those cannot vouch for an edit that acts
+only late or rarely.
 """
 
 import sys
-from dataclasses import replace
 
-from helpers.data.corpus import Corpus
+from helpers import Corpus, Run, files, records, runs
 from helpers.metrics import by_source
-from helpers.store import disk
-from helpers.store.fingerprint import ACCEPTED, Fingerprint, file_digests
-from helpers.store.paths import RESULTS
-from helpers.store.runs import Run
-from tools.record import entries
+from tools.record import Entry, entries
 
 
 def gives_its_outputs(run: Run, corpus: Corpus, count: int | None = None) -> bool:
@@ -29,33 +24,27 @@ def gives_its_outputs(run: Run, corpus: Corpus, count: int | None = None) -> boo
     return abs(loss - recorded.loss) < 1e-4 and differing <= len(texts) / 100
 
 
-def changed_runs() -> list[str]:
-    """The recorded runs for which this code computes something else."""
-    changed = []
-    for name, entry in entries().items():
-        if "-seed-" in name:  # seeds share a fingerprint
-            continue
-        run = Run.open(RESULTS / entry.group / name)
-        corpus = entry.load_corpus()
-        now = Fingerprint.take(entry.config, corpus)
-        without_text = replace(now, files={})
-        is_same = not without_text.changes_since(Fingerprint.read(run.folder))
-        if not is_same or (run.has_weights and not gives_its_outputs(run, corpus)):
-            changed.append(name)
-    return changed
+def accept(recorded: dict[str, Entry]) -> None:
+    """Rewrite results/keys.json. An ensemble waits for its members' new keys."""
+    for ensembles in False, True:
+        keys = {name: key for key, name in files.read_json(runs.KEYS).items()}
+        for name, entry in recorded.items():
+            if bool(entry.config.members) == ensembles:
+                job = entry.job()
+                if not _is_the_same(runs.load(name), job, keys[name]):
+                    sys.exit(f"This code computes something else for {name}.")
+                keys[name] = job.ending
+        files.write_json(runs.KEYS, {key: name for name, key in keys.items()})
 
 
-def main() -> None:
-    """Add today's text to results/accepted.json."""
-    changed = changed_runs()
-    if changed:
-        sys.exit(f"This code computes something else for {', '.join(changed)}.")
-    accepted = disk.read_json(ACCEPTED)
-    if accepted["texts"][-1] != file_digests():
-        accepted["texts"].append(file_digests())
-        disk.write_json(ACCEPTED, accepted)
-    print("This code computes what the recorded runs' did, and now finds them.")
+def _is_the_same(run: Run, job: runs.Job, old_key: str) -> bool:
+    settings = {runs.settings_digest(each.config, job.corpus) for each in (run, job)}
+    if len(settings) > 1 or job.key[:8] != old_key[:8]:  # the half for what it does
+        return False
+    has_weights = (run.folder / records.WEIGHTS).exists()
+    return not has_weights or gives_its_outputs(run, job.corpus)
 
 
 if __name__ == "__main__":
-    main()
+    accept(entries())
+    print("This code computes what the recorded runs' did, and now finds them.")

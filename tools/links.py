@@ -10,11 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from helpers.data.corpus import Corpus
-from helpers.data.multi30k import load_multi30k
-from helpers.store import disk
-from helpers.store.runs import measured
-from helpers.studies.agreement import NO_LINK
+from helpers import Corpus, files, load_multi30k
+from helpers.agreement import LINKS
 from helpers.text import cased_tokens
 
 BERT = "google-bert/bert-base-multilingual-cased"
@@ -49,7 +46,7 @@ def link(source: Sequence[str], target: Sequence[str], embed: Embed) -> str:
     for i, j in enumerate(similarity.argmax(dim=1).tolist()):
         is_mutual = similarity[:, j].argmax() == i
         are_words = _is_word(target[i]) and _is_word(source[j])
-        places.append(str(j) if is_mutual and are_words else NO_LINK)
+        places.append(str(j) if is_mutual and are_words else "-")
     return " ".join(places)
 
 
@@ -60,7 +57,7 @@ def store_links(corpus: Corpus) -> None:
     for pair in corpus.validation:
         source, target = map(cased_tokens, pair, corpus.languages)
         links.append(link(source, target, embed))
-    disk.write_json(measured("bert", corpus.digest), {"links": links})
+    files.write_json(LINKS, {"held_out": corpus.held_out, "links": links})
 
 
 def _is_word(token: str) -> bool:

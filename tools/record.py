@@ -1,133 +1,123 @@
-"""Train the runs that results/ lacks, one for each core: `python -m tools.record`."""
+"""Train the runs that results/ lacks: `python -m tools.record [NAME]...`.
 
-import argparse
+It uses one thread, since their count changes the rounding. To use more cores, start it
+several times with other names.
+"""
+
 import linecache
-import multiprocessing
-import os
-import threading
-from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import asdict, replace
-from pathlib import Path
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
 
-import nbformat
 import torch
+from filelock import FileLock
 
-from helpers.data.corpus import Corpus
-from helpers.metrics import by_source, sacre_bleu
-from helpers.store import disk, making, own, scoring
-from helpers.store.catalogue import Entry, catalogue, look_up, three_seeds
-from helpers.store.lookup import fulfil
-from helpers.store.paths import NOTEBOOK, RESULTS, RUNS
-from helpers.store.record import RECORD
-from helpers.store.request import Request
-from helpers.store.runs import Run, stored
-from helpers.systems import BASE
+from helpers import Config, Corpus, files, lengths, records, runs, systems
+from helpers.corpus import load_multi30k, load_tatoeba
+from helpers.extras.spelling import SPELLINGS, learn_spellings
+from helpers.handin import read_notebook
 
-# Only these keep their weights, and in few bits, for the zip to stay within 25 MB.
-WITH_WEIGHTS = (
-    *("rnnsearch", "rnnsearch-authors", "rnnsearch-consistent"),
-    *("transformer", "compact", "spanish"),
-)
+# Only these keep their weights, and in few bits, for the zip to stay within 30 MB.
+WITH_WEIGHTS = "rnnsearch rnnencdec rnnsearch-authors transformer compact spanish"
 BITS = 6
+# Each is the base with these settings.
+ABLATIONS: dict[str, dict] = {
+    "base": {},
+    "no-attention": {"architecture": "rnnencdec"},
+    "one-way": {"bidirectional": False},
+    "two-way-no-attention": {"attention": "none"},
+    "forcing-0": {"teacher_forcing": 0},
+    "forcing-0.5": {"teacher_forcing": 0.5},
+    "hidden-64": {"hidden_dim": 64},
+    "hidden-128": {"hidden_dim": 128},
+    "hidden-512": {"hidden_dim": 512},
+    "dropout-0": {"dropout": 0},
+    "dropout-0.5": {"dropout": 0.5},
+    "no-maxout": {"maxout": False},
+    "authors": {"wiring": "authors"},
+    "dot": {"attention": "dot"},
+    "scaled-dot": {"attention": "scaled-dot"},
+    "base-rate-0.002": {"learning_rate": 0.002},
+    "dot-rate-0.002": {"attention": "dot", "learning_rate": 0.002},
+    "scaled-dot-rate-0.002": {"attention": "scaled-dot", "learning_rate": 0.002},
+}
+
+
+class Entry(NamedTuple):
+    """A recorded run's settings and corpus."""
+
+    config: Config
+    load_corpus: Callable[[], Corpus] = load_multi30k
+
+    def job(self) -> runs.Job:
+        """Its key under today's code."""
+        corpus = self.load_corpus()
+        if self.config.members:
+            members = runs.run_all(self.config.members, corpus)
+            return runs.ensemble_job(members, corpus, None)
+        return runs.Job.of(self.config, corpus, None)
 
 
 def notebook_lstm() -> type:
     """The notebook's example of a part of one's own, from its cell."""
-    cells = nbformat.read(NOTEBOOK, as_version=4).cells
+    cells = read_notebook(files.NOTEBOOK).cells
     [code] = [cell.source for cell in cells if cell.source.startswith("class LSTM")]
-    file = "<the notebook's LSTM>"
-    lines = code.splitlines(keepends=True)
-    linecache.cache[file] = len(code), None, lines, file  # as IPython keeps a cell
+    file = "<cell>"
+    linecache.cache[file] = len(code), None, code.splitlines(True), file  # as in IPython
     names = {"__name__": "__main__", "torch": torch, "nn": torch.nn}
     exec(compile(code.partition("\n\n\n")[0], file, "exec"), names)
     return names["LSTM"]  # type: ignore[return-value]
 
 
 def entries() -> dict[str, Entry]:
-    """All that results/ holds."""
-    return catalogue() | three_seeds("lstm", replace(BASE, unit=notebook_lstm()))
+    """By folder in results/. Only those at its top are scored on the test split."""
+    named = {
+        name.lower().replace("_", "-"): Entry(config)
+        for name, config in vars(systems).items()
+        if isinstance(config, Config) and name != "BASE"
+    }
+    named["spanish"] = Entry(systems.SPANISH, load_tatoeba)
+    named["steps/rnnsearch-consistent"] = named.pop("rnnsearch-consistent")
+    named["best"] = named.pop("best")  # after its members
+    for name, settings in (ABLATIONS | {"lstm": {"unit": notebook_lstm()}}).items():
+        for seed, ending in enumerate(["", "-seed-1235", "-seed-1236"], start=1234):
+            config = replace(systems.BASE, **settings, seed=seed)
+            named[f"ablations/{name}{ending}"] = Entry(config)
+    for name, config in lengths.long_models().items():
+        entry = Entry(config, lambda: lengths.joined(load_multi30k()))
+        named[f"ablations/{name.lower()}"] = entry
+    return named
 
 
-def record(name: str, entry: Entry, results: Path, runs: Path, bits: int = 0) -> Run:
-    """The entry's run in `results`, made if it is not there. 0 bits keep no weights."""
-    folder = results / entry.group / name
-    request = Request.of(entry.config, entry.load_corpus(), runs)
-    by_config = {own.labelled(each.config): each for each in stored(results)}
-    members = [by_config[config] for config in entry.config.members]
-    old = by_config.get(own.labelled(entry.config))
-    is_current = old and not request.changes_since(old.folder)
-    if old and is_current and (not members or old.is_made_of(members)):
-        return old
-    if members:
-        made = making.combine(request, members)
-    else:
-        made = fulfil(request, use_recorded=False)
-    request.fingerprint.write(folder, entry.config)
-    _publish(made, request.corpus, folder, bits, with_test=not entry.group)
-    return replace(request.run_in(folder), trained_now=made.trained_now)
-
-
-def _publish(
-    made: Run, corpus: Corpus, folder: Path, bits: int, with_test: bool
-) -> None:
-    """Copy a run to `folder`, and score it as it is stored there."""
+def record(name: str, entry: Entry) -> runs.Run:
+    """Train it, copy it to results/, and score it as it is stored there."""
+    folder = files.RESULTS / name
+    corpus = entry.load_corpus()
+    is_ensemble = bool(entry.config.members)  # which is made of recorded runs
+    made = runs.run(entry.config, corpus, use_recorded=is_ensemble)
     kept = made.record
     translator = made.translator
-    if bits:
-        kept = making.save(folder, kept.config, corpus, translator, kept.progress, bits)
-    if with_test:
-        test = scoring.outputs(translator, corpus.test)
-        _, references = by_source(corpus.test)
-        score = sacre_bleu(test.translations["beam"], references)
-        kept = replace(kept, test=test, excerpt={"test_sacre_bleu": score})
-    disk.write_json(folder / RECORD, asdict(kept))
-
-
-def _job(name: str, entry: Entry | None, results: Path, runs: Path) -> str:
-    bits = BITS if name in WITH_WEIGHTS else 0
-    return f"{name}: {record(name, entry or entries()[name], results, runs, bits)}"
-
-
-def _start_worker() -> None:
-    """It ends with its parent, however that was killed, and so frees its lock."""
-
-    def follow_the_parent() -> None:
-        multiprocessing.parent_process().join()  # type: ignore[union-attr]
-        os._exit(1)
-
-    threading.Thread(target=follow_the_parent, daemon=True).start()
-    torch.set_num_threads(1)  # the count of threads changes the rounding
-
-
-def record_all(wanted: dict[str, Entry], results: Path, runs: Path) -> None:
-    """Ensembles come last, since they are made of the others."""
-    spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(torch.get_num_threads(), spawn, _start_worker) as pool:
-        for ensembles in False, True:
-            jobs = []
-            for name, entry in wanted.items():
-                if bool(entry.config.members) == ensembles:
-                    # A class from a cell can't be sent, so the worker looks it up.
-                    sent = None if entry.config.own_parts else entry
-                    jobs.append(pool.submit(_job, name, sent, results, runs))
-            for job in jobs:
-                print(job.result())
-
-
-def main(argv: Sequence[str] | None = None) -> None:
-    """The named entries with their members, or else all."""
-    parser = argparse.ArgumentParser(prog="python -m tools.record")
-    parser.add_argument("names", nargs="*", metavar="NAME")
-    parser.add_argument("--results", type=Path, default=RESULTS, metavar="FOLDER")
-    parser.add_argument("--runs", type=Path, default=RUNS, metavar="FOLDER")
-    args = parser.parse_args(argv)
-    known = entries()
-    wanted = {name: look_up(name, known) for name in args.names or known}
-    members = [member for entry in wanted.values() for member in entry.config.members]
-    wanted |= {name: entry for name, entry in known.items() if entry.config in members}
-    record_all(wanted, args.results, args.runs)
+    if name in WITH_WEIGHTS.split() or name.startswith("steps/"):
+        kept = records.save(folder, kept.config, corpus, translator, kept.progress, BITS)
+    if is_ensemble:
+        members = runs.run_all(entry.config.members, corpus)
+        kept = replace(kept, members=tuple(each.name for each in members))
+    if is_ensemble or name in WITH_WEIGHTS.split():
+        files.write_json(folder / SPELLINGS, learn_spellings(corpus))
+    if "/" not in name:
+        kept = replace(kept, test=records.outputs(translator, corpus.test, records.WIDTHS))
+    records.write_record(folder, kept)
+    with FileLock(made.folder.parent / "keys.lock"):
+        keys = files.read_json(runs.KEYS)
+        keys = {key: each for key, each in keys.items() if each != name}
+        files.write_json(runs.KEYS, keys | {entry.job().ending: name})
+    return runs.load(name)
 
 
 if __name__ == "__main__":
-    main()
+    torch.set_num_threads(1)
+    known = entries()
+    for name in sys.argv[1:] or known:
+        if not (files.RESULTS / name / records.RECORD).exists():
+            print(record(name, known[name]))

@@ -1,141 +1,90 @@
-"""Runs and checkpoints stored with a release open, translate as before, and resume."""
+"""What earlier releases stored still opens and resumes, and trains as it did."""
 
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
-from support import LSTM, ROOT
+from support import LSTM, ROOT, Mine, fit, new_trainer
 
 import helpers
-from helpers import Trainer, load, losses, new_translator, run
-from helpers.metrics import by_source
-from helpers.progress import Progress
-from helpers.store.runs import Run
-from helpers.writing.spelling import Spelling
+from helpers import UserError, load, run
+from tools.record import entries
 
 STORED = ROOT / "tests/released"
-ATTENDING = STORED / "format-3/finished/24b681b73a41-e7084c"  # rnnencdec with Mine
-EDITED = STORED / "format-3/edited/b08a12895907-fe61d4"
+LOSSES = json.loads((STORED / "format-4/losses.json").read_bytes())
+SYSTEMS = {Path(name).name: entry.config for name, entry in entries().items()} | {
+    "coverage": replace(helpers.BASE, attention="coverage"),
+    "general": replace(helpers.BASE, attention="general"),
+    "conditional": replace(helpers.BASE, wiring="conditional"),
+    "previous": replace(helpers.BASE, readout="previous"),
+}
 
 
-class Mine(helpers.Attention):
+class Attention(helpers.Attention):
     def score(self, state):
-        return super().score(state) / 2
+        return 2 * super().score(state)
 
 
 def folders(pattern):
-    paths = sorted(set(STORED.glob(pattern)) - {ATTENDING})
+    paths = [path.parent for path in sorted(STORED.glob(f"{pattern}/run.json"))]
     ids = [f"{path.parts[-3]}/{path.name}" for path in paths]
     return pytest.mark.parametrize("folder", paths, ids=ids)
 
 
-def config_of(folder):
-    return Run.open(folder, Mine, LSTM).config
+@pytest.mark.parametrize("name", LOSSES)
+def test_each_named_system_trains_to_the_loss_that_it_had_in_a1e3655(name, corpus):
+    config = SYSTEMS[name]
+    sizes = {"embedding_dim": 8, "hidden_dim": 8, "maxout_dim": 8, "layers": 1}
+    tiny = replace(
+        config,
+        **sizes,
+        batch_size=16,
+        epochs=2,
+        precision="fp32",
+        warmup_updates=config.warmup_updates // 50,
+        subwords=config.subwords and 200,
+    )
+    trainer = new_trainer(tiny, corpus)
+    trainer.validations.clear()
+    fit(trainer)
+    tolerance = 0.02 if config.optimizer == "muon" else 1e-4  # it uses bf16 if native
+    loss = trainer.translator.loss(trainer.validation)
+    assert loss == pytest.approx(LOSSES[name], abs=tolerance)
 
 
-def assert_translates_as_before(found, corpus):
-    sources, _ = by_source(corpus.validation)
-    validation = found.record.validation
-    assert found.translator.translate(sources) == validation.translations["beam"]
+@folders("format-*/*/*")
+def test_a_stored_run_opens_and_translates_as_before(folder, corpus):
+    found = load(folder, Mine, LSTM, Attention)
+    table = helpers.analysis.sentences(found, corpus, "validation")
+    assert found.translator.translate(list(table.source)) == list(table.model)
     loss = found.translator.loss(found.translator.encode(corpus.validation))
-    assert loss == pytest.approx(validation.loss, abs=1e-5)
+    assert loss == pytest.approx(found.record.validation.loss, abs=1e-5)
+    assert found.typist.spelling.sentences("EIN HUT")[0].startswith("Ein ")
 
 
-@folders("*/finished/*")
-def test_a_stored_run_is_found_by_its_settings_and_translates_as_before(folder, corpus):
-    runs = shutil.copytree(folder.parent, "runs")
-    found = run(config_of(folder), corpus, runs=runs)
-    assert (found.trained_now, found.folder.name) == (False, folder.name)
-    assert_translates_as_before(found, corpus)
-    assert found.typist.answer(["ein hut"])[0].sentences[0].startswith("Ein ")
+def test_a_stored_name_still_finds_its_run():
+    assert load("my words", runs=STORED / "format-4/finished").name == "my words"
 
 
-def test_rnnencdec_with_your_attention_opens_as_the_one_way_model_that_it_was(corpus):
-    found = load(ATTENDING, Mine)
-    config = found.config
-    assert (config.architecture, config.bidirectional) == ("rnnsearch", False)
-    assert found.changes == []
-    assert_translates_as_before(found, corpus)
-
-
-@folders("*/retired/*")
-def test_a_run_with_retired_settings_opens_and_is_not_taken_for_one_without(
-    folder, corpus
-):
-    found = load(folder)
-    assert_translates_as_before(found, corpus)
-    assert sorted(found.changes) == ["subword_dropout", "teachers"]
-    runs = shutil.copytree(folder.parent, "runs")
-    assert run(found.record.config, corpus, runs=runs).trained_now
-
-
-def test_a_run_of_edited_code_opens_and_is_not_reused(corpus):
-    found = load(EDITED)
-    assert found.name.endswith("(other code)")
-    assert_translates_as_before(found, corpus)
-    runs = shutil.copytree(EDITED.parent, "runs")
-    assert run(found.config, corpus, runs=runs).trained_now
-
-
-@folders("*/finished/b08a12895907*")
-def test_a_patch_disowns_a_stored_run_until_it_is_undone(folder, corpus):
-    shutil.copytree(folder, f"runs/{folder.name}")
-    cost = losses.cost
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(losses, "cost", lambda x, *others: cost(2 * x, *others))
-        assert load(folder).changes
-        assert run(config_of(folder), corpus).trained_now
-    assert run(config_of(folder), corpus).folder.name == folder.name
-
-
-def test_an_edited_class_does_not_find_the_run_of_the_old_one(corpus):
-    runs = shutil.copytree(STORED / "format-2/finished", "runs")
-    configs = map(config_of, (STORED / "format-2/finished").iterdir())
-    [config] = [each for each in configs if each.own_parts]
-    edited = type("Mine", (helpers.Attention,), {})
-    assert run(replace(config, attention=edited), corpus, runs=runs).trained_now
-
-
-@folders("*/whole/*")
-def test_a_stored_checkpoint_resumes_to_where_the_release_ended(folder, corpus):
-    whole = Run.open(folder, Mine, LSTM)
-    runs = shutil.copytree(folder.parents[1] / "interrupted", "runs")
-    config = replace(whole.config, checkpoint_seconds=60)
-    resumed = run(config, corpus, runs=runs)
-    assert resumed.resumed_from == 25
+@folders("format-*/whole/*")
+def test_a_stored_checkpoint_resumes_to_where_the_release_ended(folder, corpus, capsys):
+    whole = load(folder, Mine, LSTM)
+    half = shutil.copytree(folder.parents[1] / "interrupted" / folder.name, "half")
+    resumed = run(replace(whole.config, checkpoint_seconds=60), corpus, resume=half)
+    assert "Resuming from update 25." in capsys.readouterr().out
     weights = (each.translator.model.state_dict() for each in (resumed, whole))
-    torch.testing.assert_close(*weights, atol=2e-3, rtol=0)
-    assert not run(config, corpus, runs=runs).trained_now
+    tolerance = 0.05 if whole.config.optimizer == "muon" else 2e-3
+    torch.testing.assert_close(*weights, atol=tolerance, rtol=0)
+    assert not run(whole.config, corpus).trained_now
 
 
-def test_muon_resumes_a_checkpoint_of_format_3(quick, corpus):
-    settings = {"architecture": "transformer", "layers": 1, "subwords": 200}
-    config = replace(quick, **settings, optimizer="muon", epochs=6, dropout=0)
-    states = [
-        torch.load(path)["trainer"]
-        for path in STORED.glob("format-3/interrupted/*/*.pt")
-    ]
-    [saved] = [state for state in states if "output.bias" in state["model"]]
-    whole, resumed = (
-        Trainer(config, new_translator(config, corpus), corpus) for _ in range(2)
-    )
-    resumed.model.load_state_dict(saved["model"])
-    resumed.optimizer.load_state_dict(saved["optimizer"])
-    resumed.progress = Progress(**saved["progress"])
-    for trainer in whole, resumed:
-        while not trainer.finished:
-            trainer.step()
-    assert resumed.progress.best.valid_loss == pytest.approx(
-        whole.progress.best.valid_loss, abs=0.005
-    )
-
-
-def test_the_spellings_of_every_release_open():
-    paths = list(STORED.glob("*/*/*/spellings.json"))
-    assert paths
-    for path in paths:
-        fields = json.loads(path.read_bytes())
-        del fields["format"]
-        assert Spelling(**fields).respell("IM PARK") == "im Park"
+def test_a_half_trained_folder_is_pointed_out_and_fits_only_its_settings(corpus, capsys):
+    shutil.copytree(STORED / "format-1/interrupted", "runs")
+    config = load(STORED / "format-1/whole/ac78db16224b").config
+    with pytest.raises(UserError, match="other settings"):
+        run(replace(config, learning_rate=0.5), corpus, resume="runs/ac78db16224b")
+    run(replace(config, checkpoint_seconds=60), corpus)
+    assert "resume='runs/ac78db16224b'" in capsys.readouterr().out.replace("\\\\", "/")

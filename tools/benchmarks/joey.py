@@ -7,9 +7,10 @@ import json
 import re
 import subprocess
 import tempfile
+import time
 from dataclasses import replace
 from pathlib import Path
-from statistics import mean, median
+from statistics import median
 
 from helpers import (
     RNNSEARCH,
@@ -21,7 +22,6 @@ from helpers import (
     hardware,
     load_multi30k,
     new_translator,
-    seconds_per_update,
 )
 from helpers.text import SPECIALS
 
@@ -112,18 +112,27 @@ def train(trainer: Trainer, updates: int) -> tuple[float, int]:
     return float(rate), int(parameters)
 
 
+def own_rate(trainer: Trainer, updates: int) -> float:
+    """Our target tokens a second, without padding."""
+    before = trainer.progress.target_tokens
+    started = time.perf_counter()
+    for _ in range(updates):
+        trainer.step()
+    return (trainer.progress.target_tokens - before) / (time.perf_counter() - started)
+
+
 def compare(config: Config, corpus: Corpus, rounds: int = 3, updates: int = 10) -> dict:
     """Take turns in float32, all that JoeyNMT has on a CPU. Each makes its batches."""
     config = replace(config, precision="fp32")
     trainer = Trainer(config, new_translator(config, corpus), corpus)
-    lengths = [len(target) - 1 for _, target in trainer.examples]  # without <sos>
-    tokens_per_update = config.batch_size * mean(lengths)
+    trainer.validations.clear()
+    own_rate(trainer, 2)  # to warm up
     ours = []
     theirs = []
     for _ in range(rounds):
         rate, its_parameters = train(trainer, updates)
         theirs.append(rate)
-        ours.append(tokens_per_update / seconds_per_update(config, corpus, updates))
+        ours.append(own_rate(trainer, updates))
     parameters = sum(weight.numel() for weight in trainer.model.parameters())
     return {
         "hardware": hardware.describe(trainer.device, "fp32"),

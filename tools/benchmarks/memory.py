@@ -23,7 +23,7 @@ def main() -> None:
     trainer = Trainer(config, new_translator(config, corpus), corpus)
     while not trainer.finished:
         trainer.step()
-    print(f"{trainer.progress.hardware[0]}: {peak_bytes() / 1e9:.1f} GB")
+    print(f"{trainer.precision}: {peak_bytes() / 1e9:.1f} GB")
 
 
 if __name__ == "__main__":

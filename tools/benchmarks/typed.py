@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from helpers import course_bleu, load, load_multi30k
-from helpers.writing.spelling import WRITTEN_OUT
+from helpers.extras.spelling import WRITTEN_OUT
 
 
 class Way(NamedTuple):

@@ -1,1 +1,0 @@
-"""Setting the notebook up, on Colab or anywhere else."""

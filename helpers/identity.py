@@ -1,0 +1,248 @@
+"""A run's key. Equal keys mean equal results, so to find a run is to find a folder.
+
+The key has two halves. One is what the code does: a rehearsal, and the plan of the real
+run. The other is what it says: the settings, the corpus, and the text of the code with
+the values that it names. Where a class is defined doesn't count, so an unedited cell of
+the notebook has the recorded key.
+"""
+
+import ast
+import dis
+import inspect
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from textwrap import dedent
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import torch
+
+from helpers import checks, files, parts, rnnsearch, training
+from helpers.building import CHOICES, classes_of, given
+from helpers.config import Config, name_of
+from helpers.corpus import Corpus
+from helpers.errors import UserError
+
+# Of these files, just the definitions that a run uses count.
+BY_DEFINITION = "rnnsearch", "parts", "transformer"
+# These compute no run's result. Every other file at the top of the package counts.
+NOT_COUNTED = re.compile(
+    "__init__|__main__|errors|config|systems|corpus|lengths|files|identity|checks|runs"
+    "|study|analysis|agreement|decoding|plots|tables|colab|handin"
+    "|rnnsearch|parts|transformer"
+)
+DEVICE = r"cpu|cuda(:\d+)?"  # it changes a run's speed, so it is no value
+
+
+def package_text() -> dict[Path, str]:
+    """The package's files as they are now."""
+    return {
+        path: path.read_text("utf-8") for path in sorted(files.PACKAGE.glob("*.py"))
+    }
+
+
+LOADED = package_text()  # as Python loaded them
+
+
+def digest(thing: object) -> str:
+    """Eight hexadecimal digits that stand for a plain value."""
+    return sha256(ascii(thing).encode()).hexdigest()[:8]
+
+
+def key(config: Config, corpus: Corpus) -> str:
+    """What all the seeds of `config` share. Give it through `pared` first."""
+    if package_text() != LOADED:
+        raise UserError("A file in helpers/ was edited. Restart Python, or the kernel.")
+    settings = config.settings | {"seed": 0, "edits": config.edited(training.update)}
+    if config.is_recurrent:  # the classes count, and not how they were chosen
+        settings |= {name: None for name, _ in CHOICES} | classes_of(config)
+    ours = {describe(each) for each in _our_definitions().values()}
+    is_ours = all(
+        describe(each) in ours for each in filter(callable, settings.values())
+    )
+    model, behaviour = checks.behaviour(config, corpus, narrow=is_ours)
+    built = list(map(type, model.modules()))
+    counted = [
+        file_digest(text)
+        for path, text in LOADED.items()
+        if not NOT_COUNTED.fullmatch(path.stem)
+    ]
+    return digest(behaviour) + describe([settings, corpus.digest, built, counted])
+
+
+def pared(config: Config) -> Config:
+    """`config` with just those edits that differ from the project's own definitions."""
+    for part in *config.own_parts.values(), *config.edits:
+        given(part)
+    ours = _our_definitions()
+    edits = {name_of(edit): describe(edit) for edit in config.edits}
+    for name in edits.keys() - ours:
+        raise UserError(
+            f"The project has no {name} to edit. Name it as what it replaces, or give "
+            f"it a place, as in attention={name}."
+        )
+    for cls in classes_of(config).values() if config.is_recurrent else ():
+        _refuse_lost_edit(cls, edits)
+    changed = [
+        edit
+        for edit in config.edits
+        if edits[name_of(edit)] != describe(ours[name_of(edit)])
+    ]
+    return replace(config, edits=tuple(changed))
+
+
+def _our_definitions() -> dict[str, Any]:
+    names = vars(rnnsearch) | vars(parts)
+    classes = {name: names[name] for name in names if inspect.isclass(names[name])}
+    return classes | {"update": training.update}
+
+
+def _refuse_lost_edit(cls: Any, edits: dict[str, str]) -> None:
+    """A subclass must be built on its base as that now stands."""
+    nearest = {each.__name__: each for each in getattr(cls, "__mro__", ())[::-1]}
+    for name in nearest.keys() & edits:
+        if describe(nearest[name]) != edits[name]:
+            raise UserError(
+                f"{cls.__name__} is built on another version of {name}, so it would "
+                f"miss your edit. Run a cell that defines it on your {name}."
+            )
+
+
+def describe(thing: Any, seen: dict | None = None) -> str:
+    """A digest of a value or a definition, and of all that it holds and names."""
+    if isinstance(thing, torch.device | str) and re.fullmatch(DEVICE, str(thing)):
+        return "a device"
+    if isinstance(thing, str | int | float | None):
+        return ascii(thing)
+    seen = {} if seen is None else seen
+    if id(thing) not in seen:
+        seen[id(thing)] = "itself", thing  # keeping the thing keeps its id unique
+        held = [describe(each, seen) for each in _contents(thing)]
+        seen[id(thing)] = digest(held), thing
+    return seen[id(thing)][0]
+
+
+def _contents(thing: Any) -> Any:
+    match thing:
+        case list() | tuple():
+            return thing
+        case dict():
+            return list(thing.items())
+        case set() | frozenset():
+            return sorted(map(describe, thing))
+        case bytes():
+            return [sha256(thing).hexdigest()]
+        case torch.Tensor():
+            return [thing.shape, thing.detach().cpu().double().numpy().tobytes()]
+        case type() | FunctionType() | ModuleType():
+            return _definition(thing)
+    return _state(thing)
+
+
+def _state(thing: Any) -> list:
+    """Any other object: a partial's arguments, a callable's attributes, an array."""
+    if hasattr(thing, "__wrapped__") or isinstance(thing, property):
+        return [getattr(thing, "fget", None) or thing.__wrapped__]
+    try:
+        pickled = thing.__reduce_ex__(2)
+    except TypeError:  # such as a compiled pattern or an open file
+        return [re.sub(r"0x\w+", "", repr(thing))]
+    return [list(each) if isinstance(each, Iterator) else each for each in pickled]
+
+
+def _definition(thing: Any) -> list:
+    """Yours, or one of the project's models, by its text. A library's, by its name."""
+    if not _is_read(thing):
+        return [getattr(thing, "__wrapped__", thing.__name__)]
+    if not inspect.isfunction(thing):
+        members = [each for each in vars(thing).items() if _is_written(*each)]
+        return [getattr(thing, "__bases__", None), *sorted(members)]
+    text, names = _source(thing.__code__, thing.__globals__.get("__file__"))
+    named = [thing.__globals__.get(name) for name in names]
+    enclosed = [cell.cell_contents for cell in thing.__closure__ or ()]
+    # A class that is only a default counts if the model is built of it.
+    defaults = [each for each in thing.__defaults__ or () if not inspect.isclass(each)]
+    return [text, named, enclosed, defaults, thing.__kwdefaults__]
+
+
+def _is_read(thing: Any) -> bool:
+    home = getattr(thing, "__module__", thing.__name__)
+    if inspect.isfunction(
+        thing
+    ):  # a decorator may have given it another's `__module__`
+        home = thing.__globals__["__name__"]
+    package, _, module = home.partition(".")
+    if package == "helpers":
+        return module in (*BY_DEFINITION, "training")
+    is_installed = "-packages" in str(getattr(sys.modules.get(home), "__file__", ""))
+    is_library = is_installed or package in {"torch", *sys.stdlib_module_names}
+    return home == "__main__" or not is_library
+
+
+def _is_written(name: str, member: Any) -> bool:
+    """Whether a class or a module has it from its text. Python and torch add others."""
+    function = inspect.unwrap(member) if inspect.isroutine(member) else member
+    if inspect.isfunction(function):
+        return _is_read(function) and not name.startswith(("__new__", "__annotate"))
+    return not name.startswith(("__", "_abc"))
+
+
+@cache
+def _source(code: CodeType, file: str | None) -> tuple[Any, list[str]]:
+    """A function's text, and the global names that it reads."""
+    codes = list(_nested(code))
+    steps = [step for each in codes for step in dis.get_instructions(each)]
+    names = sorted({step.argval for step in steps if step.opname == "LOAD_GLOBAL"})
+    if code.co_filename == file and code not in _compiled(Path(file).read_bytes()):
+        raise UserError(
+            f"{file} was edited since it was loaded. Reload it, or restart."
+        )
+    try:
+        [definition] = ast.parse(dedent(inspect.getsource(code))).body
+        if isinstance(definition, ast.FunctionDef):
+            return _spell(definition), names
+    except (OSError, SyntaxError, ValueError):
+        pass
+    # A lambda, or a cell under %%time, has no text of its own. Its bytecode stands in.
+    return [
+        (step.opname, re.sub("<code .*", "", step.argrepr)) for step in steps
+    ], names
+
+
+@cache
+def _compiled(source: bytes) -> list[CodeType]:
+    return list(_nested(compile(source, "", "exec", dont_inherit=True)))
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for inner in filter(inspect.iscode, code.co_consts):
+        yield from _nested(inner)
+
+
+@cache
+def file_digest(text: str) -> str:
+    """Of a file's code, without its comments, docstrings, messages and layout."""
+    return digest(_spell(ast.parse(text)))
+
+
+def _spell(node: Any) -> str:
+    """Like `ast.dump`, but the same in every Python: they differ in empty fields."""
+    match node:
+        case list():
+            return " ".join(filter(None, map(_spell, node)))
+        case ast.Expr(ast.Constant()) | ast.Constant("") | ast.Raise():
+            return ""
+        case ast.AST():
+            fields = [
+                f"{name}({_spell(value)})"
+                for name, value in ast.iter_fields(node)
+                if value not in (None, []) and name not in ("annotation", "returns")
+            ]
+            return f"{type(node).__name__}({' '.join(fields)})"
+    return ascii(node)

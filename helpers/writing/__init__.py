@@ -1,1 +1,0 @@
-"""Text as people write it, which is seldom as clean as a corpus."""
