@@ -31,10 +31,9 @@ accept: .venv/ready
 submission: .venv/ready
 	$(BIN)/python -m helpers submit
 
-# The files that every zip holds: those that git tracks, but for the hidden ones, and for
-# the stored runs of earlier releases and their tests, which would take it past 25 MB.
+# The files that every zip holds: those that git tracks, but for the hidden ones.
 file-list:
-	git ls-files ':!:.*' ':!:tests/released' > project_files.txt
+	git ls-files ':!:.*' > project_files.txt
 
 # Colab's packages, and a folder with only the notebook and the zip. The last two lines show
 # what the notebook installed, and fail if it replaced anything.
@@ -50,7 +49,7 @@ rehearsal: submission
 
 .venv/ready: requirements.txt constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -r requirements.txt mypy nltk pytest pytest-xdist ruff
+	$(BIN)/pip install --quiet -c constraints.txt -r requirements.txt mypy pytest pytest-xdist ruff
 	touch $@
 
 # The benchmark's peer in training. It pins packages of its own, so it lives apart.

@@ -1,6 +1,5 @@
 """The scores and the errors of finished models: runs, or translators trained anywhere."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -50,8 +49,9 @@ def with_interval(name: str, scores: np.ndarray) -> dict[str, float]:
 
 
 def stutters(texts: Iterable[str]) -> int:
-    """How many of the texts have a word or a mark twice in a row."""
-    return sum(bool(re.search(r"(?i)\b(\w+) \1\b|([,.]) ?\2", text)) for text in texts)
+    """How many of the texts have a token twice in a row."""
+    rows = map(course_tokens, texts)
+    return sum(any(map(str.__eq__, tokens, tokens[1:])) for tokens in rows)
 
 
 def summary(systems: Iterable[System], corpus: Corpus) -> pd.DataFrame:

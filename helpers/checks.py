@@ -178,6 +178,7 @@ def _check_what_it_reads(model: Model, source: Tensor, target: Tensor, V: int) -
     )
 
 
+@torch.no_grad()
 def _check_word_by_word(model: Model, source: Tensor, target: Tensor) -> None:
     """The search feeds one word at a time, and reorders the rows between words."""
     state = model.start(source)

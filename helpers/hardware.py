@@ -3,9 +3,12 @@
 import ctypes
 import os
 import platform
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -56,24 +59,22 @@ def prepare_memory() -> None:
         libc.mallopt(-1, 2**30)  # M_TRIM_THRESHOLD, in bytes
 
 
-class Linear(nn.Linear):
-    """`nn.Linear`, but faster in a search on an AMD processor with AVX-512."""
+def quick_products(x: Tensor) -> AbstractContextManager:
+    """For a search of `x` [S, B]. On AMD's AVX-512, oneDNN is twice as fast as MKL."""
+    cpu = torch.cpu.get_capabilities()
+    is_suited = x.is_cpu and cpu.get("avx512_f") and "AMD" in cpu["cpu_name"]
+    return _ByOneDnn() if is_suited and x.shape[1] >= 12 else nullcontext()
 
-    def forward(self, x: Tensor) -> Tensor:
-        """There, a product of 64 rows or more goes through oneDNN."""
-        cpu = torch.cpu.get_capabilities()
-        if (
-            torch.is_inference_mode_enabled()
-            and cpu.get("avx512_f")
-            and "AMD" in cpu["cpu_name"]
-            and x.is_cpu
-            and x.dtype == torch.float32
-            and x.shape[:-1].numel() >= 64
-        ):
-            return torch.ops.mkldnn._linear_pointwise(
-                x, self.weight, self.bias, "none", [], ""
-            )
-        return super().forward(x)
+
+class _ByOneDnn(TorchFunctionMode):
+    def __torch_function__(
+        self, func: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if func is nn.functional.linear and len(args) == 3:
+            x, weight, _ = args
+            if x.dtype == torch.float32 and x.numel() >= 32 * weight.shape[1]:
+                return torch.ops.mkldnn._linear_pointwise(*args, "none", [], "")
+        return func(*args, **kwargs or {})
 
 
 def describe(device: torch.device, precision: str) -> str:

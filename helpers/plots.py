@@ -13,7 +13,7 @@ import PIL.Image
 from IPython.display import Image, display
 from matplotlib import rc_context, rcParams
 from matplotlib.figure import Figure
-from matplotlib.font_manager import findfont, get_font
+from matplotlib.font_manager import FontProperties, findfont, get_font
 
 from helpers import files
 from helpers.analysis import Comparison
@@ -50,7 +50,9 @@ def literal(text: str) -> str:
     Dollars would start mathematics. A character that every font of `font.family` lacks
     would be an empty box, so its code point stands for it.
     """
-    fonts = [get_font(findfont({"family": [name]})) for name in rcParams["font.family"]]
+    fonts = [
+        get_font(findfont(FontProperties([name]))) for name in rcParams["font.family"]
+    ]
 
     def drawn(character: str) -> str:
         has_glyph = any(font.get_char_index(ord(character)) for font in fonts)
@@ -176,7 +178,7 @@ def plot_forest(table: pd.DataFrame) -> Figure:
 
 def _colour(name: str, position: int) -> str:
     """A named system has the same colour everywhere, and other runs take the rest."""
-    return COLOURS.get(name.lower(), OTHERS[position % len(OTHERS)])
+    return COLOURS.get(name.lower().removesuffix("-50"), OTHERS[position % len(OTHERS)])
 
 
 def _line(axes: Any, x: Any, table: pd.DataFrame, column: str, colour: str) -> None:
@@ -200,7 +202,7 @@ def plot_alignments(
 
     `ring` marks the brightest cell of each of those output words' rows.
     """
-    panels = list(maps.values())
+    panels = [Alignment(*each) for each in maps.values()]
     # In inches: the room for labels, then where each column and each row starts.
     left = 0.7 + 0.075 * max(len(max(each.target_tokens, key=len)) for each in panels)
     top = 0.7 + 0.075 * max(len(max(each.source_tokens, key=len)) for each in panels)
@@ -222,8 +224,8 @@ def plot_alignments(
     for k, name in enumerate(maps):
         row, column = divmod(k, columns)
         axes = add_axes(xs[column] + left, ys[row] + top, widths[k], heights[k])
-        image = _draw(axes, maps[name], ring)
-        room = 10 + 2 * len(maps[name].source_tokens)  # in characters
+        image = _draw(axes, panels[k], ring)
+        room = 10 + 2 * len(panels[k].source_tokens)  # in characters
         axes.set_title(
             literal(fill(name, room)), y=1 + (top - 0.55) / heights[k], size=10
         )

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, inf
 
 from helpers.errors import UserError
+from helpers.hardware import quick_products
 from helpers.model import Model, select
 from helpers.text import EOS, PAD, SOS, UNK
 
@@ -135,7 +136,10 @@ def beam_search(
     length_penalty: float = 1,
 ) -> list[list[Hypothesis]]:
     """The hypotheses of each sentence of `source` [S, B], best first by their score."""
-    beams = list(grow(model, source, width, unknown))  # read once the device is done
+    with quick_products(source):
+        beams = list(
+            grow(model, source, width, unknown)
+        )  # read once the device is done
     found = {}
     for beam in beams:
         for sentence, hypotheses in beam.finished():

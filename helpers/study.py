@@ -80,7 +80,10 @@ class Study:
             runs = self._finished(job, 1)
             seeds = pd.DataFrame(agreement.measures(each, self.corpus) for each in runs)
             by_seed = _by_seed(seeds.get("agrees, %", []))
-            rows.append({"variant": name, **seeds.mean(), "agrees by seed": by_seed})
+            run = runs[0].name if runs else "not trained"
+            rows.append(
+                {"variant": name, "run": run, **seeds.mean(), "agrees by seed": by_seed}
+            )
         return pd.DataFrame(rows)
 
     def _base(self) -> Config:

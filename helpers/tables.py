@@ -19,6 +19,8 @@ def show_table(table: pd.DataFrame, *columns: str) -> None:
     """
     bounds = [f"{name} {end}" for name in table for end in ("low", "high")]
     names = columns or [name for name in table if name not in bounds]
+    if "run" in table:  # where nothing is trained yet, a column may be missing
+        table = table.reindex(columns=list({*table, *names}))
     text = pd.DataFrame({name: as_text(table, name) for name in names})
     if any(table.index.names) or table.index.dtype != int:
         text = text.reset_index(allow_duplicates=True)
@@ -39,7 +41,7 @@ def show_comparison(compared: pd.DataFrame | Comparison, *more: str) -> None:
         show_table(compared.wins())
     else:
         main = "variant", "run", "by seed", "course BLEU", "change", "verdict"
-        show_table(compared, *main, *filter(compared.__contains__, more))
+        show_table(compared, *main, *more)
 
 
 def as_text(table: pd.DataFrame, name: str) -> pd.Series:

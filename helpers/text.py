@@ -7,7 +7,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache, lru_cache
-from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import regex
@@ -89,10 +88,11 @@ class Vocabulary:
     @classmethod
     def build(cls, sentences: Iterable[str], language: str, min_freq: int = 2) -> Self:
         """The specials, then words by falling frequency, ties in code-point order."""
-        rows = [cased_tokens(sentence, language) for sentence in sentences]
-        counts = Counter(map(str.lower, chain(*rows)))
-        # A first word's capital says nothing of its spelling.
-        inside = Counter(chain(*(row[1:] for row in rows)))
+        counts: Counter[str] = Counter()
+        inside: Counter[str] = Counter()  # a first word's capital says nothing
+        for sentence in sentences:
+            counts.update(tokenize(sentence, language))
+            inside.update(cased_tokens(sentence, language)[1:])
         usual = {word.lower(): word for word, _ in reversed(inside.most_common())}
         words = sorted(counts, key=lambda word: (-counts[word], word))
         kept = [usual.get(word, word) for word in words if counts[word] >= min_freq]

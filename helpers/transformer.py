@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from helpers.hardware import Linear
 from helpers.model import Embedding, Model, select
 from helpers.text import PAD
 
@@ -33,9 +32,9 @@ class MultiHeadAttention(nn.Module):
     def __init__(self, d: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
-        self.query = Linear(d, d)
-        self.key_value = Linear(d, 2 * d)
-        self.output = Linear(d, d)
+        self.query = nn.Linear(d, d)
+        self.key_value = nn.Linear(d, 2 * d)
+        self.output = nn.Linear(d, d)
 
     def remember(self, x: Tensor) -> Tensor:
         """The memory [B, H, S, 2d / H] of x [B, S, d]: each head's keys and values."""
@@ -58,9 +57,9 @@ def feed_forward(d: int, inner: int) -> nn.Module:
     """The network that each position goes through alone (3.3)."""
     return nn.Sequential(
         nn.LayerNorm(d),
-        Linear(d, inner),
+        nn.Linear(d, inner),
         nn.ReLU(),
-        Linear(inner, d),
+        nn.Linear(inner, d),
     )
 
 
@@ -96,16 +95,18 @@ class DecoderLayer(nn.Module):
         self.dropout = nn.Dropout(dropout)
 
     def forward(
-        self, x: Tensor, past: Tensor, future: Tensor, memory: Tensor, padding: Tensor
+        self, x: Tensor, cache: "Cache", i: int, future: Tensor
     ) -> tuple[Tensor, ...]:
-        """The new x [B K, T, d], `past` with x added, and both attentions' weights."""
+        """As layer i: the new x [B K, T, d], its longer past, and both kinds of weights."""
         normed = self.self_norm(x)
-        past = torch.cat([past, self.self_attention.remember(normed)], dim=2)
+        past = cache.longer_past(i, self.self_attention.remember(normed))
         read, self_weights = self.self_attention.attend(normed, past, future)
         x = x + self.dropout(read)
         # [B, K T, d]: a sentence's hypotheses share one memory of its source.
-        queries = self.cross_norm(x).view(len(memory), -1, x.shape[-1])
-        read, cross_weights = self.cross_attention.attend(queries, memory, padding)
+        queries = self.cross_norm(x).view(len(cache.padding), -1, x.shape[-1])
+        read, cross_weights = self.cross_attention.attend(
+            queries, cache.memory[i], cache.padding
+        )
         x = x + self.dropout(read.view_as(x))
         x = x + self.dropout(self.feed_forward(x))
         return x, past, self_weights, cross_weights
@@ -117,6 +118,19 @@ class Cache(NamedTuple):
     memory: tuple  # of [B, H, S, 2d / H]: the source's
     past: tuple  # of [B K, H, T, 2d / H]: those of the target so far
     padding: Tensor  # [B, 1, 1, S]: True where a source has ended
+    parents: Tensor | None = None  # [B K]: the row of `past` that each row continues
+
+    def longer_past(self, i: int, new: Tensor) -> Tensor:
+        """Layer i's past with `new` added. A search copies it once, by `parents`."""
+        past = self.past[i]
+        if self.parents is None:
+            return torch.cat([past, new], dim=2)
+        T = past.shape[2]
+        # Time comes first in memory, so that the old part is one block.
+        longer = new.new_empty(T + new.shape[2], *new[:, :, 0].shape)
+        torch.index_select(past.movedim(2, 0), 1, self.parents, out=longer[:T])
+        longer[T:] = new.movedim(2, 0)
+        return longer.movedim(0, 2)
 
 
 class Transformer(Model):
@@ -143,7 +157,7 @@ class Transformer(Model):
         )
         self.encoder_norm = nn.LayerNorm(d)
         self.decoder_norm = nn.LayerNorm(d)
-        self.output = Linear(d, targets)
+        self.output = nn.Linear(d, targets)
         self.dropout = nn.Dropout(dropout)
 
     def encode(self, source: Tensor) -> tuple[Cache, Tensor]:
@@ -171,12 +185,12 @@ class Transformer(Model):
         x = self.dropout(x + sinusoids(new, x.shape[-1]))
         by_layer = []
         for i, layer in enumerate(self.decoder):
-            x, *kept = layer(x, cache.past[i], future, cache.memory[i], cache.padding)
+            x, *kept = layer(x, cache, i, future)
             by_layer.append(kept)
         past, own, cross = zip(*by_layer, strict=True)
         logits = self.output(self.decoder_norm(x.transpose(0, 1)))
         maps = {"decoder": torch.stack(own, 1), "cross": torch.stack(cross, 1)}
-        return logits, cache._replace(past=past), maps
+        return logits, cache._replace(past=past, parents=None), maps
 
     def start(self, source: Tensor) -> Cache:
         """Read the source [S, B]."""
@@ -188,10 +202,10 @@ class Transformer(Model):
 
     def branch(self, state: Cache, parents: Tensor, sentences: Tensor | None) -> Cache:
         """Each hypothesis takes its parent's past. A beam shares its memory."""
-        past = select(state.past, parents.flatten())
         if sentences is not None:
-            state = select(state._replace(past=()), sentences)
-        return state._replace(past=past)
+            memory, padding = select((state.memory, state.padding), sentences)
+            state = state._replace(memory=memory, padding=padding)
+        return state._replace(parents=parents.flatten())
 
     def attention_maps(self, source: Tensor, target: Tensor) -> dict[str, Tensor]:
         """Three kinds of weights [B, L, H, query, key], and an alignment [B, T, S]."""

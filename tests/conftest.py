@@ -83,7 +83,9 @@ def brief(quick):
     return replace(quick, max_updates=2, warmup_updates=0, validations_per_epoch=1)
 
 
-@pytest.fixture(scope="session", params=["rnnsearch on words", "transformer on subwords"])
+@pytest.fixture(
+    scope="session", params=["rnnsearch on words", "transformer on subwords"]
+)
 def either(request, quick):
     """`quick`, and its counterpart with the other model and the other vocabulary."""
     changes = {"architecture": "transformer", "layers": 2, "subwords": 200}

@@ -12,6 +12,8 @@ import helpers
 from helpers import EOS, SOS, Trainer, fitting, new_translator, run, runs
 
 ROOT = Path(__file__).resolve().parent.parent
+WIRINGS = "printed", "authors", "conditional"
+SCORES = "additive", "coverage", "dot", "scaled-dot", "general"
 
 
 def random_examples(count, seed=0, longest=7):
@@ -64,7 +66,12 @@ def interrupt(config, corpus, at, **options):
 
 def run_cell(code, names=None):
     """As IPython does, which keeps a cell's text. Gives the page's names."""
-    names = names or {"__name__": "__main__", "helpers": helpers, "torch": torch, "nn": nn}
+    names = names or {
+        "__name__": "__main__",
+        "helpers": helpers,
+        "torch": torch,
+        "nn": nn,
+    }
     file = f"<cell {uuid4()}>"
     linecache.cache[file] = len(code), None, code.splitlines(True), file
     exec(compile(code, file, "exec"), names)

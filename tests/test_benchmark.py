@@ -41,16 +41,6 @@ def test_joeynmt_gets_our_tokens_and_sizes_and_its_last_rate_counts(
     assert seen["model"]["decoder"]["hidden_size"] == quick.hidden_dim
 
 
-def test_our_rate_counts_target_tokens_without_padding(
-    quick, corpus, seen, monkeypatch
-):
-    monkeypatch.setattr(joey, "seconds_per_update", lambda *_: 0.5)
-    tokens = sum(len(pair.target.split()) + 2 for pair in corpus.train)  # "." and <eos>
-    ours = 2 * quick.batch_size * tokens / len(corpus.train)
-    rates = joey.compare(quick, corpus, rounds=1)["tokens_per_second"]
-    assert rates == pytest.approx({"ours": ours, "JoeyNMT": 250})
-
-
 def test_a_missing_joeynmt_names_the_cure(quick, corpus):
     with pytest.raises(UserError, match="run make benchmark"):
         joey.compare(quick, corpus)

@@ -6,10 +6,9 @@ from support import random_examples
 
 from helpers import run
 from helpers.batching import collate
-from helpers.data.demo import demo_corpus
-from helpers.losses import cross_entropy
+from helpers.extras.notebook import DEMO, demo_corpus
 from helpers.search import beam_search
-from helpers.systems import DEMO
+from helpers.translator import cross_entropy
 
 pytestmark = [
     pytest.mark.gpu,

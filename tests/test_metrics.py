@@ -2,18 +2,24 @@ import math
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
 import sacrebleu
 from nltk.translate.bleu_score import corpus_bleu
 
+from helpers import UserError
 from helpers.metrics import (
-    chrfs,
     course_bleu,
     course_bleus,
     course_tokens,
     interval,
-    sacre_bleu,
+    resampled,
 )
+from helpers.text import tokenize
+
+
+def sacre_bleu(texts, references):
+    return interval(resampled("sacreBLEU", texts, references))
 
 
 def noisy_copies(seed, count=60):
@@ -57,7 +63,7 @@ def test_several_references_count_as_in_the_libraries():
     library = sacrebleu.corpus_bleu(outputs, [first, second]).score
     assert sacre_bleu(outputs, references).value == pytest.approx(library)
     assert (
-        chrfs(outputs, references)
+        resampled("chrF", outputs, references)[0]
         == sacrebleu.corpus_chrf(outputs, [first, second]).score
     )
 
@@ -79,41 +85,47 @@ def test_interval_is_as_wide_as_sacrebleus():
     assert (high - low) / 2 == pytest.approx(theirs._ci, rel=0.15)
 
 
-@pytest.mark.parametrize(
-    ("ours", "theirs"),
-    [
-        (course_bleus, sacrebleu.BLEU(tokenize="none", smooth_method="none")),
-        (chrfs, sacrebleu.CHRF()),
-    ],
-)
-def test_a_resample_is_the_public_score_of_the_drawn_sentences(ours, theirs):
-    """This holds the private methods of sacrebleu that resampling calls."""
-    outputs, references = noisy_copies(0, count=20)
-    rng = np.random.default_rng(0)
-    draws = [range(20), *(rng.choice(20, 20) for _ in range(3))]
-    expected = []
-    for rows in draws:
-        drawn = [outputs[i] for i in rows]
-        gold = [references[i] for i in rows]
-        expected.append(theirs.corpus_score(drawn, [gold]).score)
-    assert ours(outputs, references, resamples=3).tolist() == pytest.approx(expected)
-
-
 def test_only_course_bleu_ignores_case():
     pair = ["a man in a red hat."], ["A Man in a Red Hat."]
     assert course_bleu(*pair).value == pytest.approx(100)
     assert sacre_bleu(*pair).value < 50
 
 
-@pytest.mark.parametrize("metric", [course_bleu, sacre_bleu, chrfs])
-def test_unequal_lengths_and_bare_strings_raise(metric):
-    with pytest.raises(ValueError, match="2 translations for 1"):
-        metric(["a", "b"], ["a"])
-    with pytest.raises(TypeError, match="lists of sentences"):
-        metric("a man", "a man")
-
-
 def test_unk_is_one_token_and_matches_nothing():
     assert course_tokens("A <unk>-like <unk>.")[:2] == ["a", "<unk>"]
     assert course_tokens("<unk> <unk>.") == ["<unk>", "<unk>", "."]
     assert course_bleu(["<unk> " * 5], ["Zyzzyva qat oryx ibex kudu"]).value == 0
+
+
+@pytest.mark.parametrize(
+    ("kind", "theirs"),
+    [
+        ("en", sacrebleu.BLEU(tokenize="none", smooth_method="none")),
+        ("chrF", sacrebleu.CHRF()),
+    ],
+)
+def test_a_resample_is_the_public_score_of_the_drawn_sentences(kind, theirs):
+    """This holds the private methods of sacrebleu that resampling calls."""
+    outputs, references = map(np.array, noisy_copies(0, count=20))
+    rng = np.random.default_rng(0)
+    draws = [range(20), *(rng.choice(20, 20) for _ in range(3))]
+    scores = [
+        theirs.corpus_score([*outputs[i]], [[*references[i]]]).score for i in draws
+    ]
+    assert resampled(kind, outputs, references)[:4] == pytest.approx(scores)
+
+
+def test_columns_are_scored_and_tokens_or_unequal_lists_are_refused():
+    table = pd.DataFrame(dict(zip("ab", noisy_copies(0), strict=True)))[5:]
+    assert course_bleu(table.a, table.b) == course_bleu([*table.a], [*table.b])
+    text = "A dog runs in a park."
+    with pytest.raises(UserError, match="are tokens"):
+        course_bleu([text], [course_tokens(text)])
+    for texts, references in (["a", "b"], ["a"]), (text, text):
+        with pytest.raises(UserError, match="list of sentences"):
+            course_bleu(texts, references)
+
+
+def test_tokens_word_by_word_are_those_of_the_whole_sentence(multi30k):
+    for _, text in multi30k.validation + multi30k.test:
+        assert course_tokens(text) == " ".join(tokenize(text, "en")).split()

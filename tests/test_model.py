@@ -7,10 +7,11 @@ from torch.nn import functional as F
 
 from helpers.batching import collate
 from helpers.config import Config
-from helpers.losses import cost, cross_entropy
 from helpers.model import select
 from helpers.rnnsearch import State
 from helpers.text import PAD
+from helpers.training import cost
+from helpers.translator import cross_entropy
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -53,8 +54,8 @@ def test_step_by_step_equals_the_parallel_pass(model):
     for token, expected in zip(
         target, model(source, target).log_softmax(-1), strict=False
     ):
-        log_p, state = model.step(state, token)
-        torch.testing.assert_close(log_p, expected, atol=1e-4, rtol=0)
+        [logits], state = model.advance(state, token[None])
+        torch.testing.assert_close(logits.log_softmax(-1), expected, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
@@ -107,7 +108,9 @@ def test_consistency_adds_the_divergence_of_each_pass_from_the_other(weight):
     divergence = F.kl_div(
         log_p, log_p.roll(5, dims=1).detach(), reduction="none", log_target=True
     )
-    ours = cost(logits, gold, Config(label_smoothing=0.1, consistency=weight)).double()
+    ours = (
+        cost(logits, gold, Config(label_smoothing=0.1, consistency=weight)).double() * 2
+    )
     theirs = cross_entropy(logits, gold, 0.1) + weight * divergence[gold != PAD].sum()
     torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=0)
     gradients = (torch.autograd.grad(loss, logits) for loss in (ours, theirs))

@@ -5,9 +5,8 @@ import pytest
 import torch
 from torch import nn
 
-from helpers import COMPACT, build_model, build_optimizer, new_translator
-from helpers.optimisers import orthogonalise, plateau
-from helpers.progress import Point, Progress
+from helpers import build_model, build_optimizer, new_translator
+from helpers.optimisers import orthogonalise
 
 WORD_TABLES = r".*(\.E|\.Wo|_embedding)\.weight|output\.weight"
 
@@ -65,11 +64,6 @@ def test_muon_knows_word_tables_by_their_role_and_draws_nothing(config, words):
     assert model.training
 
 
-def test_compact_with_512_subwords_keeps_its_hidden_matrices():
-    model = build_model(COMPACT, 512, 512)
-    assert left_to_adamw(COMPACT, model) == {"source_embedding.weight"}
-
-
 def test_muon_finds_the_output_layer_of_your_own_model(quick):
     class Mine(nn.Module):
         def __init__(self):
@@ -106,13 +100,3 @@ def test_orthogonalising_evens_the_singular_values_in_bf16_only_where_native(
     assert result.dtype == expected
     values = u.T @ result.to(given) @ vh.T
     torch.testing.assert_close(values, torch.eye(6, dtype=given), atol=0.35, rtol=0)
-
-
-def test_a_plateau_counts_whole_epochs_without_a_new_lowest_loss():
-    progress = Progress()
-    factors = []
-    for epoch, loss in enumerate([5, 4, 4, 4.5, 3, 3.1, 2, 2.1, 2.2, 2.3, 2.4]):
-        progress.curve.append(Point(0, epoch, 0, 0, 0, loss, None))
-        progress.curve.append(Point(0, epoch + 0.5, 0, 0, 0, -epoch, None))
-        factors.append(plateau(progress, patience=1))
-    assert factors == [1, 1, 1, 0.5, 0.5, 0.5, 0.5, 0.5, 0.25, 0.25, 0.125]

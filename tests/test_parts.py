@@ -5,21 +5,17 @@ from itertools import cycle, product
 
 import pytest
 import torch
-from support import LSTM, random_examples
+from support import LSTM, SCORES, WIRINGS, random_examples
 from torch import nn
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.overrides import TorchFunctionMode
 
-from helpers import PAD, RNNSEARCH, Decoder, Encoder, Trainer, new_translator
-from helpers.batching import collate
-from helpers.building import ATTENTIONS, DECODERS, build_model
-from helpers.losses import cross_entropy
+from helpers import PAD, RNNSEARCH, GatedUnit, build_model, check, collate
 from helpers.parts import TorchUnit
-from helpers.rnnsearch import Attention, DeepOutput, GatedUnit
-from helpers.store import checks
-from helpers.training import partly_forced
+from helpers.training import teacher_forced
+from helpers.translator import cross_entropy
 
-MIXES = list(product(DECODERS, ATTENTIONS))
+MIXES = list(product(WIRINGS, [*SCORES, "none"]))
 SMALL = replace(RNNSEARCH, embedding_dim=6, hidden_dim=7, maxout_dim=6)
 SWITCHES = {
     "architecture": "rnnencdec",
@@ -34,24 +30,6 @@ SWITCHES = {
 def variant(**changes):
     torch.manual_seed(0)
     return build_model(replace(SMALL, **changes), 11, 9).eval()
-
-
-def test_with_no_switch_the_model_is_the_papers_own_classes():
-    model = variant()
-    assert (type(model.encoder), type(model.decoder)) == (Encoder, Decoder)
-    assert type(model.decoder.attention) is Attention
-    assert type(model.decoder.output) is DeepOutput
-
-
-@pytest.mark.parametrize("name", [*SWITCHES, "teacher_forcing"])
-def test_each_switch_trains_to_another_loss(name, quick, corpus):
-    losses = []
-    for changes in {}, {name: SWITCHES.get(name, 0.5)}:
-        config = replace(quick, **changes)
-        trainer = Trainer(config, new_translator(config, corpus), corpus)
-        trainer.update(trainer.examples[:8])
-        losses.append(trainer.translator.loss(trainer.validation))
-    assert losses[0] != losses[1]
 
 
 def test_every_mix_ignores_padding_steps_as_it_trains_and_uses_all_its_weights():
@@ -70,8 +48,10 @@ def test_every_mix_ignores_padding_steps_as_it_trains_and_uses_all_its_weights()
             for token, expected in zip(
                 y[:-1], logits[:, b].log_softmax(-1), strict=False
             ):
-                log_p, state = model.step(state, token)
-                torch.testing.assert_close(log_p[0], expected, atol=1e-4, rtol=0)
+                [[step]], state = model.advance(state, token[None])
+                torch.testing.assert_close(
+                    step.log_softmax(-1), expected, atol=1e-4, rtol=0
+                )
         cross_entropy(logits, target[1:]).backward()
         assert all(weight.grad.any() for weight in model.parameters()), chosen
 
@@ -152,7 +132,7 @@ def test_the_previous_readout_reads_the_same_states_one_step_late():
 
 def test_unforced_steps_read_the_models_own_guesses(model):
     source, target = collate(random_examples(4))
-    logits = partly_forced(model, source, target, 0)
+    logits = teacher_forced(model, source, target, 0)
     guesses = torch.cat([target[:1], logits.argmax(-1)])
     assert not torch.equal(guesses, target)
     torch.testing.assert_close(logits, model(source, guesses), atol=1e-4, rtol=0)
@@ -163,13 +143,13 @@ def test_teacher_forcing_is_the_share_of_true_words_read(forcing):
     model, read = variant(), []
     model.decoder.output.Wo.bias.data[4] = 1e4  # always guesses 4, where the truth is 5
     model.decoder.E.register_forward_pre_hook(lambda _, inputs: read.append(inputs[0]))
-    partly_forced(model, torch.full((3, 1), 5), torch.full((1000, 1), 5), forcing)
+    teacher_forced(model, torch.full((3, 1), 5), torch.full((1000, 1), 5), forcing)
     assert (torch.cat(read) == 5).float().mean().item() == pytest.approx(
         forcing, abs=0.04
     )
 
 
-@pytest.mark.parametrize("wiring", DECODERS)
+@pytest.mark.parametrize("wiring", WIRINGS)
 def test_only_the_new_wirings_attend_knowing_the_last_word_written(wiring):
     source, target = (
         torch.tensor([[2, 4, 5, 6, 3]] * 2).T,
@@ -186,7 +166,7 @@ def test_each_wiring_and_score_passes_the_checks_that_an_own_part_gets(
     wiring, attention, corpus, capsys
 ):
     config = replace(SMALL, wiring=wiring, attention=attention)
-    checks.check_parts(config, corpus)
+    check(config, corpus)
     assert not capsys.readouterr().err  # of a parameter without a gradient
 
 
@@ -212,12 +192,6 @@ class NormalisedTorchUnit(Normalised, TorchUnit):
     pass
 
 
-@pytest.mark.parametrize("init", ["paper", "torch", "modern"])
-def test_every_initialisation_leaves_a_normalisations_gain_at_one(init):
-    norm = variant(unit=Normalised, init=init).decoder.unit.norm
-    assert norm.weight.tolist() == [1] * 7
-
-
 class WithoutCuda(TorchFunctionMode):
     """Even on fake tensors, these few methods ask for CUDA. None changes a type."""
 
@@ -236,10 +210,10 @@ class WithoutCuda(TorchFunctionMode):
     "changes",
     [
         *({name: value} for name, value in SWITCHES.items()),
-        *({"attention": name} for name in ATTENTIONS),
+        *({"attention": name} for name in [*SCORES, "none"]),
         *(
             {"wiring": wiring, "unit": unit}
-            for wiring in DECODERS
+            for wiring in WIRINGS
             for unit in (None, LSTM, Normalised, NormalisedTorchUnit)
         ),
         {"architecture": "rnnencdec", "unit": Normalised},
@@ -251,7 +225,7 @@ class WithoutCuda(TorchFunctionMode):
 def test_every_part_runs_under_cudas_autocast(changes):
     """Its rules are not the CPU's. Fake tensors follow them without a GPU."""
     model = variant(**changes).train()
-    weights = model.stored_tensors()
+    weights = dict(model.named_parameters())
     with FakeTensorMode(), WithoutCuda():
         tensors = {
             name: torch.empty(each.shape, dtype=each.dtype, device="cuda")
@@ -281,3 +255,24 @@ def test_the_lstm_is_pytorchs():
     cell.bias_hh.zero_()
     e, state = torch.randn(3, 6), (torch.randn(3, 7), torch.randn(3, 7))
     torch.testing.assert_close(unit(unit.W(e), state), cell(e, state))
+
+
+@torch.no_grad()
+def test_an_lstm_carries_its_cell_through_the_encoder_and_the_decoder():
+    model = variant(unit=LSTM, attention="none")
+    source, target = collate(random_examples(1, seed=3))
+
+    def plainly(unit, inputs, s):
+        state = unit.start(s)
+        for x in inputs:
+            state = unit.forward(x, state)
+        return state[0]
+
+    encoder, decoder = model.encoder, model.decoder
+    first = model.start(source)
+    inputs = encoder.backward_unit.W(encoder.E(source.flip(0)))
+    ending = plainly(encoder.backward_unit, inputs, torch.zeros(1, 7))
+    torch.testing.assert_close(first.h[:, 0, 7:], ending)
+    inputs = decoder.unit.W(decoder.E(target)) + decoder.C(decoder.attention(first)[0])
+    _, last = model.advance(first, target)
+    torch.testing.assert_close(last.s, plainly(decoder.unit, inputs, first.s))

@@ -6,11 +6,10 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import torch
-from support import random_examples
+from support import SCORES, WIRINGS, random_examples
 
 from helpers import PAPER, RNNSEARCH, Config, build_model, build_optimizer
 from helpers.batching import collate
-from helpers.building import ATTENTIONS, DECODERS
 from helpers.rnnsearch import GatedUnit
 
 
@@ -100,8 +99,8 @@ def the_papers_equations(weights, x, y, scale, wiring, score):  # noqa: C901
 
 @torch.no_grad()
 @pytest.mark.parametrize("config", ["paper", "rnnsearch"], indirect=True)
-@pytest.mark.parametrize("score", sorted(ATTENTIONS.keys() - {"none"}))
-@pytest.mark.parametrize("wiring", DECODERS)
+@pytest.mark.parametrize("score", SCORES)
+@pytest.mark.parametrize("wiring", WIRINGS)
 def test_float64_transcription_of_the_equations_agrees(config, wiring, score):
     torch.manual_seed(0)
     model = build_model(replace(config, wiring=wiring, attention=score), 11, 9).eval()

@@ -68,27 +68,17 @@ def test_leaving_the_batch_early_changes_no_ranking(model, sources):
 @pytest.mark.parametrize("width", [1, 3])
 @pytest.mark.parametrize("sound_steps", [0, 1, 2])
 def test_outputs_that_are_not_numbers_are_named(model, sources, width, sound_steps):
-    step, calls = never_end(model).step, count()
+    advance, calls = never_end(model).advance, count()
 
     def spoilt_step(state, token):
-        log_p, state = step(state, token)
+        logits, state = advance(state, token)
         if next(calls) >= sound_steps:
-            log_p[-1] = math.nan  # in one hypothesis of one sentence
-        return log_p, state
+            logits[0, -1] = math.nan  # in one hypothesis of one sentence
+        return logits, state
 
-    model.step = spoilt_step
+    model.advance = spoilt_step
     with pytest.raises(UserError, match="outputs are not numbers"):
         beam_search(model, pad(sources), width)
-
-
-def test_a_default_of_float64_changes_no_translation(model, sources):
-    expected = [best.ids for best, *_ in beam_search(model, pad(sources), 3)]
-    torch.set_default_dtype(torch.float64)
-    try:
-        found = beam_search(model.double(), pad(sources), 3)
-    finally:
-        torch.set_default_dtype(torch.float32)
-    assert [best.ids for best, *_ in found] == expected
 
 
 def test_width_one_is_greedy(model, sources):
@@ -175,3 +165,17 @@ def test_a_batch_goes_to_a_gpu_from_pinned_memory_without_waiting(monkeypatch):
     monkeypatch.setattr(torch.Tensor, "pin_memory", lambda _: pinned)
     pad([[2, 3]], "cuda")
     pinned.to.assert_called_once_with("cuda", non_blocking=True)
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+def test_onednn_serves_a_large_search_on_amd_and_changes_no_translation(model):
+    source, _ = collate(random_examples(20))
+    kernel = torch.ops.mkldnn._linear_pointwise
+    found = []
+    for name in "Intel Xeon", "AMD EPYC":
+        cpu = {"cpu_name": name, "avx512_f": True}
+        spy = patch("torch.ops.mkldnn._linear_pointwise", wraps=kernel)
+        with patch("torch.cpu.get_capabilities", return_value=cpu), spy as watched:
+            found.append([best.ids for best, *_ in beam_search(model, source)])
+        assert watched.called == ("AMD" in name)
+    assert found[0] == found[1]

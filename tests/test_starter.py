@@ -1,11 +1,9 @@
-"""docs/starter.md, with our vocabularies and, wherever it loads, with torchtext's."""
-
-import re
+"""The docs' code for the starter, with our vocabularies and, wherever it loads, with torchtext's."""
 
 import pytest
 import spacy
 import torch
-from support import ROOT
+from support import ROOT, python_blocks
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader
 
@@ -28,7 +26,7 @@ def torchtext_vocabulary(sentences, language):
     try:
         from torchtext.vocab import build_vocab_from_iterator
     except (ImportError, OSError):
-        pytest.skip("needs torchtext: see docs/starter.md")
+        pytest.skip("needs torchtext: see docs/extending.md")
     rows = (tokens(sentence, language) for sentence in sentences)
     vocabulary = build_vocab_from_iterator(rows, min_freq=2, specials=SPECIALS)
     vocabulary.set_default_index(vocabulary["<unk>"])
@@ -97,9 +95,7 @@ def test_the_pages_code_trains_translates_and_draws(build, corpus):
     de_vocab, en_vocab = vocabularies(build, corpus)
     batches = loader(corpus.train, de_vocab, en_vocab)
     page = {"de_vocab": de_vocab, "en_vocab": en_vocab, "train_data_loader": batches}
-    for code in re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/starter.md").read_text(), re.S
-    ):
+    for code in python_blocks(ROOT / "tests/released/examples/starter.md"):
         exec(code, page)
     assert (
         page["loss"] < 0.7 * torch.tensor(len(en_vocab)).log()

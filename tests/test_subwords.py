@@ -1,11 +1,9 @@
 import random
-from itertools import chain
-from unittest.mock import patch
 
 import pytest
 
 from helpers import UserError
-from helpers.text import SPECIALS, UNK, Subwords, _learn_pieces, normalise
+from helpers.text import SPECIALS, UNK, Subwords, learn_pieces, normalise
 
 TEXTS = [
     'A man\'s T-shirt says "Größe".',
@@ -16,7 +14,7 @@ TEXTS = [
 
 @pytest.fixture(scope="module")
 def subwords():
-    return Subwords.build(TEXTS, 60)
+    return Subwords(learn_pieces(tuple(TEXTS), 60))
 
 
 def test_specials_are_where_the_starters_are(subwords):
@@ -37,26 +35,12 @@ def test_any_text_of_known_characters_comes_back_with_its_case_and_punctuation(
 
 
 def test_only_unseen_characters_are_unknown_and_typed_specials_are_text(subwords):
-    assert subwords.unknown("Tom costs 3€") == ["€"]
+    assert [it for it in subwords.tokenize("Tom costs 3€") if not subwords[it]] == ["€"]
     assert "<eos>" not in subwords.tokenize("a <eos> b")[:-1]
 
 
-def test_the_same_text_and_size_give_the_same_pieces_and_are_learnt_once(corpus):
-    first = Subwords.build(chain(*corpus.train), 200)
-    with patch("helpers.text.SentencePieceTrainer", None):
-        assert Subwords.build(chain(*corpus.train), 200).model == first.model
-    assert Subwords.build(chain(*corpus.train), 199).model != first.model
-    assert Subwords.build(chain(*corpus.test), 200).model != first.model
-    _learn_pieces.cache_clear()
-    assert Subwords.build(chain(*corpus.train), 200).model == first.model
-
-
 def test_a_size_is_an_upper_bound_with_the_characters_as_its_floor():
-    assert (
-        len(Subwords.build(["ab ba"], 7))
-        == 7
-        < len(Subwords.build(["ab ba"], 5000))
-        < 20
-    )
+    sizes = [len(Subwords(learn_pieces(("ab ba",), size))) for size in (7, 5000)]
+    assert 7 == sizes[0] < sizes[1] < 20
     with pytest.raises(UserError, match="need 7"):
-        Subwords.build(["ab ba"], 6)
+        learn_pieces(("ab ba",), 6)

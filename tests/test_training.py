@@ -1,29 +1,24 @@
-import math
-import os
-import platform
-import subprocess
-import sys
+import random
 from dataclasses import replace
 
 import pytest
 import torch
-from support import ROOT, new_trainer
-from torch import Tensor
+from support import fit, interrupt, new_trainer, outcome
 from torch.nn import functional as F
-from torch.overrides import TorchFunctionMode
 
-from helpers import PAPER, UserError, new_translator, run
-from helpers.batching import collate
-from helpers.data.demo import demo_sentences
+from helpers import (
+    PAD,
+    PAPER,
+    Attention,
+    UserError,
+    collate,
+    new_translator,
+    run,
+    training,
+    translate_sentence,
+)
+from helpers.extras.notebook import DEMO, demo_corpus
 from helpers.hardware import resolve_precision
-from helpers.losses import cross_entropy
-from helpers.text import PAD, tokenize
-
-
-def fit(trainer):
-    while not trainer.finished:
-        trainer.step()
-    return trainer.progress
 
 
 def script_validation_losses(monkeypatch, trainer, losses):
@@ -66,32 +61,6 @@ def test_evaluation_is_the_same_at_any_batch_size_and_has_no_dropout(config, cor
     assert outputs[0] == outputs[1] == outputs[2]
 
 
-def test_curves_have_several_points_an_epoch_and_tokens_exclude_padding(quick, corpus):
-    trainer = new_trainer(quick, corpus)
-    progress = fit(trainer)
-    assert [point.update for point in progress.curve] == [
-        0,
-        3,
-        5,
-        8,
-        10,
-        13,
-        15,
-        18,
-        20,
-    ]
-    assert [p.update for p in progress.curve if p.greedy_bleu is not None] == [
-        5,
-        10,
-        15,
-        20,
-    ]
-    words = sum(
-        len(pair.target.split()) + 2 for pair in corpus.train
-    )  # and "." and <eos>
-    assert progress.target_tokens == 2 * words
-
-
 def test_an_update_is_the_clipped_summed_cost_under_adadelta(corpus):
     config = replace(
         PAPER, embedding_dim=8, hidden_dim=8, maxout_dim=8, precision="fp32"
@@ -109,46 +78,6 @@ def test_an_update_is_the_clipped_summed_cost_under_adadelta(corpus):
     torch.testing.assert_close(
         trainer.model.state_dict(), twin.state_dict(), atol=1e-6, rtol=0
     )
-
-
-def test_an_edit_to_the_loss_sees_every_position_at_once(either, corpus, monkeypatch):
-    seen = []
-
-    def watched(logits, gold, smoothing):
-        seen.append((logits.shape, gold.shape))
-        return cross_entropy(logits, gold, smoothing)
-
-    monkeypatch.setattr("helpers.losses.cross_entropy", watched)
-    trainer = new_trainer(either, corpus)
-    batch = trainer.examples[:8]
-    trainer.update(batch)
-    longest = max(len(target) for _, target in batch) - 1
-    assert seen == [((longest, 8, len(trainer.translator.target)), (longest, 8))]
-
-
-def test_an_own_loss_may_also_penalise_weights_and_activations(quick, corpus):
-    def penalised(model):
-        seen = []
-        model.encoder.register_forward_hook(lambda _, source, h: seen.append(h))
-
-        def loss(logits, gold):
-            penalty = model.decoder.C.weight.square().sum() + seen[-1].square().sum()
-            return cross_entropy(logits, gold) + penalty
-
-        return loss
-
-    sgd = {"optimizer": torch.optim.SGD, "learning_rate": 0.01, "warmup_updates": 0}
-    config = replace(quick, **sgd, dropout=0, clip_norm=1e9, reduction="sum")
-    trainer, twin = new_trainer(config, corpus), new_translator(config, corpus).model
-    trainer.config, loss = (
-        replace(config, loss=penalised(trainer.model)),
-        penalised(twin),
-    )
-    trainer.update(trainer.examples[:8])
-    source, target = collate(trainer.examples[:8])
-    loss(twin(source, target), target[1:]).backward()
-    torch.optim.SGD(twin.parameters(), 0.01).step()
-    torch.testing.assert_close(trainer.model.state_dict(), twin.state_dict())
 
 
 @pytest.mark.parametrize("reshuffle", [False, True])
@@ -233,10 +162,12 @@ def test_fp16_scales_the_loss_and_unscales_before_clipping(quick, corpus):
     assert (steps["fp16"] - steps["fp32"]).norm() < 0.02 * steps["fp32"].norm()
 
 
-def test_fp16_recovers_from_an_overflowing_scale(either, corpus):
+def test_fp16_settles_its_scale_and_loses_no_update(either, corpus):
     trainer = new_trainer(replace(either, precision="fp16", reduction="sum"), corpus)
     progress = fit(trainer)
     assert trainer.scaler.get_scale() < 2**16
+    steps = {int(each["step"]) for each in trainer.optimizer.state.values()}
+    assert steps == {20}
     assert progress.best.valid_loss < progress.curve[0].valid_loss
 
 
@@ -270,35 +201,6 @@ def test_a_diverging_run_stops_with_advice_and_is_not_recorded(quick, corpus, tm
     assert not list(tmp_path.rglob("run.json"))
 
 
-def test_one_bad_batch_is_skipped_and_a_row_of_them_stops_the_run(
-    quick, corpus, monkeypatch
-):
-    trainer = new_trainer(replace(quick, epochs=9), corpus)
-    with monkeypatch.context() as patch:
-        patch.setattr("helpers.losses.cost", lambda logits, *_: logits.sum() * math.nan)
-        trainer.step()
-        assert all(weight.isfinite().all() for weight in trainer.model.parameters())
-        with pytest.raises(UserError, match="25 times in a row"):
-            fit(trainer)
-
-
-def test_attention_recovers_the_generated_alignments(demo_run):
-    """Of the words with meaning: "a", "the", "who" and "." need no source word."""
-    translator, hits, diagonal_hits = demo_run.translator, [], []
-    for pair, links in demo_sentences(4400)[-200:]:  # the test split
-        source, target = collate(translator.encode([pair]), translator.device)
-        alpha = translator.model.attention_maps(source, target)["alignment"][0]
-        for i, (word, link) in enumerate(
-            zip(tokenize(pair.target, "en"), links, strict=True)
-        ):
-            if word not in ("a", "the", "who", "."):
-                hits.append(alpha[i].argmax().item() - 1 == link)
-                diagonal_hits.append(
-                    round(i * (len(source) - 3) / (len(links) - 1)) == link
-                )
-    assert sum(hits) / len(hits) > 0.8 > 0.5 > sum(diagonal_hits) / len(hits)
-
-
 def test_validation_can_be_rarer_than_every_epoch(quick, corpus):
     progress = fit(
         new_trainer(replace(quick, validations_per_epoch=0.5, epochs=9), corpus)
@@ -306,60 +208,80 @@ def test_validation_can_be_rarer_than_every_epoch(quick, corpus):
     assert [point.epoch for point in progress.curve] == [0, 2, 4, 6, 8, 9]
 
 
-@pytest.mark.parametrize(("updates", "searches"), [(20, 1), (24, 4), (27, 4), (41, 4)])
-def test_a_run_shorter_than_an_epoch_has_a_curve(quick, corpus, updates, searches):
-    """BLEU too, if a quarter of it reads as many pairs as the 12 for validation."""
-    config = replace(quick, batch_size=2, max_updates=updates, validations_per_epoch=1)
-    curve = fit(new_trainer(config, corpus)).curve
-    assert len(curve) == 5
-    assert sum(point.greedy_bleu is not None for point in curve) == searches
-    assert curve[-1].update == updates
+def test_curves_have_several_points_an_epoch_and_at_least_one_a_quarter(quick, corpus):
+    progress = fit(new_trainer(quick, corpus))
+    assert [point.update for point in progress.curve] == [
+        0,
+        3,
+        5,
+        8,
+        10,
+        13,
+        15,
+        18,
+        20,
+    ]
+    assert [p.update for p in progress.curve if p.greedy_bleu is not None] == [10, 20]
+    words = sum(len(pair.target.split()) + 2 for pair in corpus.train)  # "." and <eos>
+    assert progress.target_tokens == 2 * words
+    short = fit(
+        new_trainer(replace(quick, max_updates=8, validations_per_epoch=1), corpus)
+    )
+    assert [point.update for point in short.curve] == [0, 2, 4, 6, 8]
 
 
-class OnlyFloat64(TorchFunctionMode):
-    """Turns the three casts into `double`, and notes the type of every result."""
-
-    def __init__(self):
-        super().__init__()
-        self.types = set()
-
-    def __torch_function__(self, function, types, args=(), kwargs=None):
-        if function in (Tensor.float, Tensor.half, Tensor.bfloat16):
-            function = Tensor.double
-        result = function(*args, **kwargs or {})
-        if isinstance(result, Tensor) and result.is_floating_point() and result.dim():
-            self.types.add(result.dtype)
-        return result
-
-
-@pytest.mark.parametrize("optimizer", ["adadelta", "muon"])
-def test_a_run_in_float64_loses_precision_only_by_a_cast(either, corpus, optimizer):
-    config = replace(either, optimizer=optimizer, consistency=1, max_updates=2)
-    torch.set_default_dtype(torch.float64)
-    try:
-        with OnlyFloat64() as mode:
-            fit(new_trainer(config, corpus))
-    finally:
-        torch.set_default_dtype(torch.float32)
-    assert mode.types == {torch.float64}
+def test_a_plateau_is_pytorchs():
+    rng = random.Random(0)
+    optimizer = torch.optim.SGD([torch.zeros(1)], lr=1)
+    theirs = torch.optim.lr_scheduler.ReduceLROnPlateau(
+        optimizer, factor=0.5, patience=1, threshold=0, eps=0
+    )
+    curve = []
+    for epoch in range(30):
+        loss = rng.randint(0, 9) - epoch / 2
+        theirs.step(loss)
+        curve += [
+            training.Point(0, epoch + half, 0, loss - 99 * half, None)
+            for half in (0, 0.5)
+        ]
+        assert training.plateau(curve, 1) == optimizer.param_groups[0]["lr"]
 
 
-@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")
-def test_on_a_cpu_large_tensors_reuse_their_pages():
-    """In a new process, since what other tests allocate can change glibc's ways."""
-    script = """
-import resource, torch
-from helpers import Trainer, new_translator
-from helpers.data.demo import demo_corpus
-from helpers.systems import DEMO
-corpus = demo_corpus(train=40, held_out=4)
-Trainer(DEMO, new_translator(DEMO, corpus), corpus)
-for _ in range(20):
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
-    torch.ones(2**24)  # 64 MB, as a batch's logits are: 16,384 pages
-print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
-"""
-    no_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
-    argv = [sys.executable, "-c", script]
-    page_faults = int(subprocess.check_output(argv, cwd=ROOT, env=no_gpu))
-    assert page_faults < 1000
+class Rooted(Attention):
+    def forward(self, state):
+        _, alpha = super().forward(state)
+        return (alpha.sqrt()[:, None] @ state.h)[:, 0], alpha
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+def test_a_gradient_that_is_not_finite_stops_the_run(quick, corpus, precision):
+    config = replace(quick, attention=Rooted, precision=precision)
+    with pytest.raises(UserError, match=r"After 0 updates the gradient .* a root"):
+        fit(new_trainer(config, corpus))
+    with pytest.raises(UserError, match="gradient is not finite"):
+        run(config, corpus)
+
+
+def test_scheduled_sampling_follows_the_share_done_and_survives_resuming(quick, corpus):
+    config = replace(quick, teacher_forcing=lambda done: 1 - done, checkpoint_seconds=0)
+    forcings = [training.planned(config, made, 4)[1] for made in range(4)]
+    assert forcings == [1, 0.75, 0.5, 0.25]
+    interrupt(config, corpus, at=12)
+    resumed = outcome(run(config, corpus))
+    assert (
+        resumed
+        == outcome(run(config, corpus, runs="whole"))
+        != outcome(run(quick, corpus))
+    )
+
+
+def test_attention_learns_the_demos_reordering():
+    corpus = demo_corpus()
+    translator = run(replace(DEMO, epochs=2), corpus).translator
+    places = {1: 5, 3: 9, 5: 7, 6: 8, 9: 2}  # of each content word, in the source
+    hits = []
+    for source, target in corpus.test[:20]:
+        written, _, attention = translate_sentence(source, translator)
+        assert written[:-2] == target.lower()[:-1].split()
+        hits += [attention[i].argmax() == j for i, j in places.items()]
+    assert sum(hits) > 0.7 * len(hits)

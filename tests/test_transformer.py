@@ -1,6 +1,5 @@
 import math
 from dataclasses import replace
-from unittest.mock import patch
 
 import pytest
 import torch
@@ -9,7 +8,6 @@ from torch import nn
 
 from helpers import TRANSFORMER, UserError, build_model
 from helpers.batching import collate
-from helpers.hardware import Linear
 from helpers.text import PAD
 
 D, INNER, HEADS, LAYERS = 8, 7, 2, 2
@@ -112,7 +110,7 @@ def test_a_step_projects_only_the_new_token(model):
                 lambda _, x, y: lengths.append(y.shape[1])
             )
     for token in target:
-        _, state = model.step(state, token)
+        _, state = model.advance(state, token[None])
     assert lengths == [1] * LAYERS * len(target)
 
 
@@ -120,37 +118,6 @@ def test_a_step_projects_only_the_new_token(model):
 def test_a_joint_vocabulary_ties_the_source_too(config, subwords, matrices):
     model = build_model(replace(config, tie_weights=True, subwords=subwords), 50, 50)
     assert sum(weight.shape == (50, D) for weight in model.parameters()) == matrices
-
-
-@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
-@pytest.mark.parametrize(
-    ("name", "avx512", "mode", "rows", "dtype", "onednn"),
-    [
-        ("AMD EPYC", True, torch.inference_mode, 40, torch.float32, True),
-        ("AMD EPYC", True, torch.enable_grad, 40, torch.float32, False),
-        ("AMD EPYC", True, torch.inference_mode, 5, torch.float32, False),
-        ("AMD EPYC", True, torch.inference_mode, 40, torch.float64, False),
-        ("AMD EPYC", False, torch.inference_mode, 40, torch.float32, False),
-        ("Intel Xeon", True, torch.inference_mode, 40, torch.float32, False),
-    ],
-)
-def test_only_a_large_search_on_wide_amd_uses_onednn(
-    name, avx512, mode, rows, dtype, onednn
-):
-    layer, x = (
-        Linear(D, INNER, dtype=dtype),
-        torch.randn(rows, 2, D, dtype=dtype).transpose(0, 1),
-    )
-    cpu = patch(
-        "torch.cpu.get_capabilities",
-        return_value={"cpu_name": name, "avx512_f": avx512},
-    )
-    spy = patch(
-        "torch.ops.mkldnn._linear_pointwise", wraps=torch.ops.mkldnn._linear_pointwise
-    )
-    with cpu, spy as kernel, mode():
-        torch.testing.assert_close(layer(x), x @ layer.weight.T + layer.bias)
-    assert kernel.called == onednn
 
 
 def test_heads_must_divide_the_width(config):

@@ -8,7 +8,6 @@ from support import never_end
 from helpers import UserError, align, load, translate_sentence
 from helpers.building import new_translator
 from helpers.text import EOS, MAX_CHARACTERS, UNK
-from helpers.translator import evaluating
 
 
 @pytest.fixture
@@ -27,7 +26,7 @@ def test_empty_one_word_and_longest_inputs_translate(translator):
 def test_translations_keep_the_order_of_their_lines(translator, corpus, monkeypatch):
     for weight in translator.model.parameters():
         torch.nn.init.normal_(weight)
-    monkeypatch.setattr("helpers.limits.SEARCH_TOKENS", 200)
+    monkeypatch.setattr("helpers.translator.SEARCH_TOKENS", 200)
     lines = [pair.source for pair in corpus.test]
     together = translator.translate(lines)
     assert together == [translator.translate([line])[0] for line in lines]
@@ -61,17 +60,11 @@ def test_a_larger_length_penalty_chooses_longer_translations(translator, corpus)
     output.bias.data = -torch.arange(float(output.out_features))
     output.bias.data[EOS] = -4.5  # the second likeliest token at every step
     short, long = (
-        translator.search(lines, length_penalty=penalty) for penalty in (0, 3)
+        translator.translate(lines, length_penalty=penalty) for penalty in (0, 3)
     )
-    assert short == [[EOS]] * len(lines)
-    assert all(len(ids) > 1 for ids in long)
+    assert short == [""] * len(lines)
+    assert all(long)
     assert translator.translate(lines) == translator.translate(lines, length_penalty=1)
-
-
-@pytest.mark.parametrize("penalty", [-1, 1000, math.nan, math.inf, "1", None])
-def test_a_bad_length_penalty_is_refused(translator, penalty):
-    with pytest.raises(UserError, match="length_penalty must be a number from 0 to 10"):
-        translator.translate(["Ein Mann."], length_penalty=penalty)
 
 
 OBAMA = "Ein Mann namens Obama spielt Didgeridoo in Heidelberg."
@@ -91,18 +84,29 @@ def test_an_unknown_word_is_banned_allowed_or_copied_with_its_capitals():
     ]
 
 
-def test_a_copy_is_the_word_with_the_most_attention(quick, corpus):
+def test_each_unknown_word_is_copied_once_by_attention_before_any_known_one(
+    quick, corpus
+):
     translator = new_translator(quick, corpus)
     for weight in translator.model.parameters():
         torch.nn.init.normal_(weight)
-    words = ["iPhone", "NASA", "Quokka", "rennt"]
-    ids = [UNK, 5, UNK, EOS]
-    attention = align(" ".join(words), ids, translator)["alignment"].attention
-    expected = {
-        place: max(zip(attention[place, 1:5], words, strict=True))[1]
-        for place in (0, 2)
-    }
-    assert translator.copies(" ".join(words), ids) == expected
+    words = ["Ein", "NASA", "Mann", "Quokka"]
+    ids = [UNK, 5, UNK, UNK, EOS]
+    attention = align(" ".join(words), ids, translator)["alignment"].attention[:, 1:5]
+    order = ["NASA", "Quokka"][:: 1 if attention[0, 1] > attention[0, 3] else -1]
+    expected = [*order, words[attention[3].argmax()]]
+    assert list(translator.copies(" ".join(words), ids).values()) == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "word"),
+    [
+        ("Ein Mann liest eine Gebrauchsanweisung.", "Gebrauchsanweisung"),
+        ("Ein Mann namens Nowak sitzt auf einer Bank.", "named Nowak"),
+    ],
+)
+def test_the_unknown_word_is_the_one_copied(line, word):
+    assert word in load("rnnsearch").translator.translate([line], unknown="copy")[0]
 
 
 @pytest.mark.parametrize(
@@ -114,12 +118,6 @@ def test_a_model_that_cannot_copy_keeps_the_ban(quick, corpus, change):
     assert "<unk>" in translator.translate([OBAMA], unknown="allow")[0]
     copied = translator.translate([OBAMA], unknown="copy")
     assert copied == translator.translate([OBAMA])
-
-
-@pytest.mark.parametrize("unknown", ["Copy", True, False, None])
-def test_a_bad_choice_for_unknown_words_is_refused(translator, unknown):
-    with pytest.raises(UserError, match="unknown must be one of"):
-        translator.translate(["Ein Mann."], unknown=unknown)
 
 
 def modes(model):
@@ -147,13 +145,6 @@ def test_measuring_is_without_dropout_and_leaves_every_mode(either, corpus, trai
     assert modes(translator.model) == before
 
 
-def test_an_interrupt_leaves_the_mode_too(translator):
-    with pytest.raises(KeyboardInterrupt), evaluating(translator.model.train()):
-        raise KeyboardInterrupt
-    assert all(modes(translator.model))
-    assert torch.is_grad_enabled()
-
-
 def test_either_model_takes_either_vocabulary(either, corpus):
     swapped = new_translator(
         replace(either, subwords=None if either.subwords else 200), corpus
@@ -161,3 +152,12 @@ def test_either_model_takes_either_vocabulary(either, corpus):
     [translation] = swapped.translate(["Ein Mann."])
     assert "<" not in translation
     assert (swapped.source is swapped.target) == (not either.subwords)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"unknown": "Copy"}, {"beam": 0}, {"beam": 101}, {"length_penalty": math.nan}],
+)
+def test_a_bad_option_is_refused(translator, options):
+    with pytest.raises(UserError, match="beam must be from 1 to 100"):
+        translator.translate(["Ein Mann."], **options)

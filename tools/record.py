@@ -64,7 +64,12 @@ def notebook_lstm() -> type:
     cells = read_notebook(files.NOTEBOOK).cells
     [code] = [cell.source for cell in cells if cell.source.startswith("class LSTM")]
     file = "<cell>"
-    linecache.cache[file] = len(code), None, code.splitlines(True), file  # as in IPython
+    linecache.cache[file] = (
+        len(code),
+        None,
+        code.splitlines(True),
+        file,
+    )  # as in IPython
     names = {"__name__": "__main__", "torch": torch, "nn": torch.nn}
     exec(compile(code.partition("\n\n\n")[0], file, "exec"), names)
     return names["LSTM"]  # type: ignore[return-value]
@@ -99,14 +104,18 @@ def record(name: str, entry: Entry) -> runs.Run:
     kept = made.record
     translator = made.translator
     if name in WITH_WEIGHTS.split() or name.startswith("steps/"):
-        kept = records.save(folder, kept.config, corpus, translator, kept.progress, BITS)
+        kept = records.save(
+            folder, kept.config, corpus, translator, kept.progress, BITS
+        )
     if is_ensemble:
         members = runs.run_all(entry.config.members, corpus)
         kept = replace(kept, members=tuple(each.name for each in members))
     if is_ensemble or name in WITH_WEIGHTS.split():
         files.write_json(folder / SPELLINGS, learn_spellings(corpus))
     if "/" not in name:
-        kept = replace(kept, test=records.outputs(translator, corpus.test, records.WIDTHS))
+        kept = replace(
+            kept, test=records.outputs(translator, corpus.test, records.WIDTHS)
+        )
     records.write_record(folder, kept)
     with FileLock(made.folder.parent / "keys.lock"):
         keys = files.read_json(runs.KEYS)

@@ -81,7 +81,9 @@ def test_a_stored_checkpoint_resumes_to_where_the_release_ended(folder, corpus, 
     assert not run(whole.config, corpus).trained_now
 
 
-def test_a_half_trained_folder_is_pointed_out_and_fits_only_its_settings(corpus, capsys):
+def test_a_half_trained_folder_is_pointed_out_and_fits_only_its_settings(
+    corpus, capsys
+):
     shutil.copytree(STORED / "format-1/interrupted", "runs")
     config = load(STORED / "format-1/whole/ac78db16224b").config
     with pytest.raises(UserError, match="other settings"):
