@@ -8,6 +8,7 @@ from argparse import ArgumentParser
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -30,33 +31,27 @@ def translate(
     run = runs.load(model)
     run.translator.translate([], beam)  # to refuse a bad width before any is read
 
-    def answers(lines: list[str]) -> list[tuple[str, list[str]]]:
-        if verbatim:
+    refused = []
+
+    def answered(lines: list[str]) -> list:
+        try:
+            if not verbatim:
+                return run.typist.answer(lines, beam, unknown or "copy")
             texts = run.translator.translate(lines, beam, unknown or "ban")
             return [(text, []) for text in texts]
-        return [each[:2] for each in run.typist.answer(lines, beam, unknown or "copy")]
+        except UserError as error:
+            if len(lines) > 1:  # one at a time, so that the others are still translated
+                return [answered([line])[0] for line in lines]
+            refused.append(error)
+            return [("", [error])]
 
-    number = 0
-    refused = []
-    for lines in _arrivals(file):
-        waiting = [lines]
-        while waiting:
-            batch = waiting.pop(0)
-            try:
-                answered = answers(batch)
-            except UserError as error:
-                if len(batch) > 1:  # one at a time, so the others are still translated
-                    waiting = [[line] for line in batch]
-                    continue
-                answered = [("", [str(error)])]
-                refused.append(number + 1)
-            for text, notes in answered:
-                number += 1
-                print(text, flush=True)
-                for note in notes:
-                    warn(f"Line {number}: {note}")
+    answers = chain.from_iterable(map(answered, _arrivals(file)))
+    for number, (text, notes, *_) in enumerate(answers, start=1):
+        print(text, flush=True)
+        for note in notes:
+            warn(f"Line {number}: {note}")
     if refused:
-        raise UserError(f"Lines left untranslated: {refused}")
+        raise UserError(f"Lines left untranslated: {len(refused):,}.")
 
 
 def _arrivals(file: str) -> Iterator[list[str]]:
@@ -116,7 +111,7 @@ def _refuse_shifted(texts: list[str], references: list[str], path: Path) -> None
         is_ahead = np.convolve(lead, np.ones(20)) > min(1, len(own) / 6)
         if is_ahead.any():
             raise UserError(
-                f"The files are out of step near line {is_ahead.argmax() + 1:,}: there, "
+                f"The files are out of step near line {is_ahead.argmax() + 1:,}: "
                 f"line n of the hypotheses fits line n{shift:+} of {path}."
             )
 

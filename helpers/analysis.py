@@ -1,4 +1,4 @@
-"""The scores and the errors of finished models: runs, or translators trained anywhere."""
+"""The scores and the errors of finished runs, or of translators trained anywhere."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -158,7 +158,7 @@ class Comparison:
 
     @property
     def by_unknown(self) -> pd.DataFrame:
-        """The same for sources with a word seen less than twice in training, and without."""
+        """The same with and without a source word seen less than twice in training."""
         training, _ = zip(*self.corpus.train, strict=True)
         known = Vocabulary.build(training, self.corpus.languages[0])
         kinds = self.sentences.source.map(
@@ -211,7 +211,7 @@ def compare(
     edges: Iterable[int] = (10, 15, 20),
     names: Sequence[str] = (),
 ) -> Comparison:
-    """Set two finished models side by side. `edges` end the ranges of source lengths."""
+    """Set two finished models side by side. `edges` end the ranges of lengths."""
     one, other = names or (first.name, second.name)
     if len({one, other} - {"sentences", "difference", "source", "reference"}) < 2:
         one += " (first)"  # or one column would overwrite another

@@ -80,7 +80,7 @@ def build_model(config: Config, sources: int, targets: int) -> Model:
 
 
 def classes_of(config: Config) -> dict[str, Any]:
-    """The class in each place of a recurrent model: yours, your edit of ours, or ours."""
+    """The class in each place of a recurrent model: yours, your edit, or ours."""
     chosen = dict(PLACES)
     for (setting, value), classes in CHOICES.items():
         if getattr(config, setting) == value:

@@ -1,6 +1,7 @@
 """Trying a model before it trains: a rehearsal of its run, and checks for bugs."""
 
 import random
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -19,7 +20,7 @@ from helpers.corpus import Corpus
 from helpers.errors import UserError, warn
 from helpers.model import Model
 from helpers.text import EOS, PAD, SOS
-from helpers.translator import cross_entropy
+from helpers.translator import Translator, cross_entropy
 
 NARROW: dict[str, Any] = {
     "embedding_dim": 8,
@@ -28,7 +29,7 @@ NARROW: dict[str, Any] = {
     "heads": 2,
     "layers": 1,
 }
-# A rehearsal is too brief to show these, so it has its own, and the plan lists the real.
+# A rehearsal is too brief to show these. It has its own, and the plan has the real.
 BRIEF: dict[str, Any] = {
     "batch_size": 4,
     "sort_pool": 2,
@@ -49,7 +50,7 @@ STAND_INS: dict[Any, Any] = {
     Tensor.cuda: Tensor.cpu,
 }
 # Two examples, each the ids of a source and a target.
-LONG = [SOS, 4, 5, 6, 7, 8, EOS], [SOS, 9, 8, 7, 6, EOS]
+LONG = [SOS, 4, 5, 6, 7, EOS], [SOS, 9, 8, 7, 6, EOS]
 SHORT = [SOS, 10, 11, EOS], [SOS, 4, 5, EOS]
 
 close = partial(torch.allclose, atol=1e-3)
@@ -92,7 +93,7 @@ def behaviour(
 
 
 class _SameEverywhere(TorchFunctionMode):
-    """Runs torch on the CPU in float64, whatever the code asks for, and seeds the rest."""
+    """Runs torch on the CPU in float64, whatever the code asks, and seeds the rest."""
 
     def __enter__(self) -> None:
         self.usual = torch.get_default_dtype(), random.getstate(), np.random.get_state()
@@ -131,11 +132,11 @@ def _dropout(x: Tensor, p: float, training: bool, inplace: bool) -> Tensor:
     return x * (torch.rand(x.shape) >= p) / (1 - p) if training else x
 
 
-def check(config: Config, corpus: Corpus) -> None:
-    """Name the first bug of an untrained model, found on a tiny, padded batch."""
+def check(config: Config, corpus: Corpus) -> Translator:
+    """`new_translator`, once a copy of it has shown no bug on a tiny, padded batch."""
+    translator = new_translator(config, corpus)
+    model = deepcopy(translator.model).eval()
     with torch.random.fork_rng(), torch.enable_grad():
-        translator = new_translator(config, corpus)
-        model = translator.model.eval()
         for weight in model.parameters():  # so that every weight matters
             if weight.dim() > 1:
                 weight.data.normal_(std=1.5 / weight.shape[-1] ** 0.5)
@@ -143,6 +144,7 @@ def check(config: Config, corpus: Corpus) -> None:
         _check_what_it_reads(model, source, target, len(translator.target))
         _check_word_by_word(model, source, target)
         _check_gradients(model, source, target, config.loss or cross_entropy)
+    return translator
 
 
 def _expect(holds: Any, fault: str) -> None:

@@ -49,7 +49,7 @@ def retire(folder: Path) -> None:
 
 
 def save(trainer: Trainer, folder: Path) -> None:
-    """Add a checkpoint, and keep the one before it in case this one is damaged later."""
+    """Add a checkpoint, and keep the one before it in case this one is damaged."""
     is_cuda = trainer.device.type == "cuda"
     state = {name: getattr(trainer, name).state_dict() for name in STATEFUL}
     state["progress"] = asdict(trainer.progress)

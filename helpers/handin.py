@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from io import BytesIO
-from os.path import getmtime, relpath
+from os.path import relpath
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -31,7 +31,7 @@ KEPT = {"kernelspec", "language_info", "accelerator", "tags", "cellView", "jupyt
 
 
 def version() -> str:
-    """Names the code in helpers/ as it is now. The notebook prints this as it starts."""
+    """Names the code in helpers/ as it is now. The notebook prints this first."""
     texts = identity.package_text().values()
     return f"helpers/ at version {identity.digest([*map(identity.file_digest, texts)])}"
 
@@ -71,21 +71,22 @@ def hand_in(*, include: str | Iterable[str] = (), old_outputs: bool = False) -> 
 
 
 def _modules(old_outputs: bool) -> list[str]:
-    """The files of the loaded modules that lie in this folder, but for the project's."""
+    """The files of the loaded modules in this folder, but for the project's."""
     found = []
-    for module in list(sys.modules.values()):
+    for name, module in list(sys.modules.items()):
         names = getattr(module, "__dict__", {})
-        file = str(names.get("__file__"))
-        top = str(names.get("__name__")).partition(".")[0]
-        if top != "helpers" and relpath(file).startswith(top) and Path(file).exists():
-            with suppress(
-                OSError, TypeError
-            ):  # Python may have cached no compiled copy
-                if getmtime(names["__cached__"]) < getmtime(file) and not old_outputs:
-                    raise UserError(
-                        f"{file} was edited since it ran. Restart, and run all."
-                    )
-            found.append(file)
+        file = Path(relpath(str(names.get("__file__"))))
+        top = name.partition(".")[0]
+        if top != "helpers" and file.parts[0] in (top, f"{top}.py"):
+            compiled = Path(str(names.get("__cached__")))  # written as it was loaded
+            is_old = (
+                compiled.exists() and compiled.stat().st_mtime < file.stat().st_mtime
+            )
+            if is_old and not old_outputs:
+                raise UserError(
+                    f"{file} was edited since it ran. Restart, and run all."
+                )
+            found.append(str(file))
     return found
 
 
@@ -129,7 +130,7 @@ def request_in(notebook: Any) -> dict[str, Any]:
 def is_current(notebook: Any, history: list[str] | None) -> bool:
     """Whether its cells ran once each, in order, without error, on today's helpers/.
 
-    A running kernel's `history` has the code that ran. A saved notebook has only counts.
+    A kernel's `history` has the code that ran. A saved notebook has only counts.
     """
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     cells = [
@@ -162,9 +163,9 @@ def pack(
 
     if not (old_outputs or is_current(notebook, history)):
         raise UserError(
-            "No zip was made, as the outputs may not be this code's. The cells must have "
-            "run once each, in order and without error, since helpers/ last changed. "
-            "Restart and run all, or pass old_outputs=True (--old-outputs to submit)."
+            "No zip was made, as the outputs may not be this code's. The cells must "
+            "have run once each, in order and without error, since helpers/ last "
+            "changed. Restart and run all, or pass old_outputs=True (--old-outputs)."
         )
     with files.reading(PROJECT / "project_files.txt"):
         listed = (PROJECT / "project_files.txt").read_text().splitlines()
@@ -229,6 +230,8 @@ def _clean(notebook: Any) -> None:
         }
     notebook.metadata["colab"] = {"gpuType": "T4"}
     for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.setdefault("execution_count", None)  # which Colab may leave out
         if cell.cell_type == "code" and CALL.search(cell.source):
             cell.source = re.sub(r"HAND_IN *= *True", "HAND_IN = False", cell.source)
             cell.outputs = []

@@ -12,11 +12,12 @@ import inspect
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
-from textwrap import dedent
+from textwrap import indent
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -158,7 +159,8 @@ def _state(thing: Any) -> list:
 def _definition(thing: Any) -> list:
     """Yours, or one of the project's models, by its text. A library's, by its name."""
     if not _is_read(thing):
-        return [getattr(thing, "__wrapped__", thing.__name__)]
+        package = _home(thing).partition(".")[0].strip("_")
+        return [package, getattr(thing, "__wrapped__", thing.__name__)]
     if not inspect.isfunction(thing):
         members = [each for each in vars(thing).items() if _is_written(*each)]
         return [getattr(thing, "__bases__", None), *sorted(members)]
@@ -170,12 +172,15 @@ def _definition(thing: Any) -> list:
     return [text, named, enclosed, defaults, thing.__kwdefaults__]
 
 
+def _home(thing: Any) -> str:
+    """Its module. A decorator may have given a function another's `__module__`."""
+    if inspect.isfunction(thing):
+        return thing.__globals__["__name__"]
+    return getattr(thing, "__module__", thing.__name__)
+
+
 def _is_read(thing: Any) -> bool:
-    home = getattr(thing, "__module__", thing.__name__)
-    if inspect.isfunction(
-        thing
-    ):  # a decorator may have given it another's `__module__`
-        home = thing.__globals__["__name__"]
+    home = _home(thing)
     package, _, module = home.partition(".")
     if package == "helpers":
         return module in (*BY_DEFINITION, "training")
@@ -202,12 +207,10 @@ def _source(code: CodeType, file: str | None) -> tuple[Any, list[str]]:
         raise UserError(
             f"{file} was edited since it was loaded. Reload it, or restart."
         )
-    try:
-        [definition] = ast.parse(dedent(inspect.getsource(code))).body
-        if isinstance(definition, ast.FunctionDef):
-            return _spell(definition), names
-    except (OSError, SyntaxError, ValueError):
-        pass
+    with suppress(OSError, SyntaxError):
+        if code.co_name != "<lambda>":  # "if" takes a method at any depth
+            text = "if 1:\n" + indent(inspect.getsource(code), " ")
+            return _spell(ast.parse(text)), names
     # A lambda, or a cell under %%time, has no text of its own. Its bytecode stands in.
     return [
         (step.opname, re.sub("<code .*", "", step.argrepr)) for step in steps

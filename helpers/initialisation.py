@@ -63,8 +63,8 @@ def initialise(model: Any, init: str, yours: set[Tensor]) -> None:
             if isinstance(module, Embedding) and module.weight not in yours:
                 module.store_small()
         make_recurrence_orthogonal(units)
-    for weight, first in kept.items():
-        weight.data.copy_(first)
+    for each, first in kept.items():
+        each.data.copy_(first)
 
 
 def as_the_paper(model: Any, units: list) -> None:

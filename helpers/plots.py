@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
 from textwrap import fill
 from typing import Any
@@ -24,7 +25,10 @@ from helpers.tables import as_text
 from helpers.translator import Alignment, Translator, align
 
 # Seaborn's, for colour-blind readers.
-BLUE, RED, GREEN, ORANGE = "#0173b2", "#d55e00", "#029e73", "#de8f05"
+BLUE = "#0173b2"
+RED = "#d55e00"
+GREEN = "#029e73"
+ORANGE = "#de8f05"
 OTHERS = "#cc78bc", "#ca9161", "#949494", "#56b4e9"
 COLOURS = {
     "rnnsearch": BLUE,
@@ -35,6 +39,7 @@ COLOURS = {
 VERDICTS = {"better": GREEN, "worse": RED}
 CHANGE = "Change in validation course BLEU"
 CELL = 0.2  # of a map, in inches
+RING = {"marker": "s", "ms": 13, "mfc": "none", "mec": ORANGE, "mew": 2}
 
 
 def subplots(title: str, size: tuple, columns: int = 1) -> tuple[Figure, Any]:
@@ -51,7 +56,8 @@ def literal(text: str) -> str:
     would be an empty box, so its code point stands for it.
     """
     fonts = [
-        get_font(findfont(FontProperties([name]))) for name in rcParams["font.family"]
+        get_font(findfont(FontProperties(family=[name])))
+        for name in rcParams["font.family"]
     ]
 
     def drawn(character: str) -> str:
@@ -64,7 +70,7 @@ def literal(text: str) -> str:
 
 
 def show_figure(figure: Figure, name: str | Path) -> None:
-    """Show it and save it: at a path such as "report/a.pdf", or else among your runs."""
+    """Show it and save it: at a path such as "a.pdf", or else among your runs."""
     drawn = BytesIO()
     figure.savefig(drawn, format="png", dpi=100)
     png = BytesIO()  # in 256 colours, which keeps the notebook small
@@ -104,14 +110,15 @@ def plot_training(runs: Any, validation: Any = ()) -> Figure:
                 raise UserError("An ensemble has no curve. Plot its members' runs.")
             # The first point is the untrained model, whose loss would dwarf the rest.
             curve = pd.DataFrame(progress.curve[1:]).set_index("update")
-            training, valid = curve.train_loss, curve.valid_loss
+            training = curve.train_loss
+            valid = curve.valid_loss
             loss.plot(progress.best.update, progress.best.valid_loss, "o", color=colour)
             panels[1].plot(curve.greedy_bleu.dropna(), ".-", color=colour)
             panels[1].set(title="Validation BLEU, greedy search", ylabel="Course BLEU")
         else:
             training = _by_update(run[0], len(run[0]))
             valid = _by_update(run[1], training.index.max())
-        loss.plot(training, "--", color=colour, linewidth=1)
+        loss.plot(training, "--", color=colour, linewidth=1, alpha=0.6)
         loss.plot(valid, color=colour, label=literal(name))
     loss.legend()
     loss.set(title="Loss: validation solid, training dashed", ylabel="Loss per token")
@@ -123,7 +130,8 @@ def plot_training(runs: Any, validation: Any = ()) -> Figure:
 def _by_update(losses: Any, last: int) -> pd.Series:
     if isinstance(losses, Mapping):
         return pd.Series(losses).map(float)
-    return pd.Series(map(float, losses), np.linspace(0, last, len(losses) + 1)[1:])
+    updates = np.linspace(0, last, len(losses) + 1)
+    return pd.Series(map(float, losses), updates[1:])
 
 
 def plot_lengths(comparison: Comparison) -> Figure:
@@ -203,35 +211,38 @@ def plot_alignments(
     `ring` marks the brightest cell of each of those output words' rows.
     """
     panels = [Alignment(*each) for each in maps.values()]
-    # In inches: the room for labels, then where each column and each row starts.
-    left = 0.7 + 0.075 * max(len(max(each.target_tokens, key=len)) for each in panels)
-    top = 0.7 + 0.075 * max(len(max(each.source_tokens, key=len)) for each in panels)
-    heights, widths = CELL * np.array([each.attention.shape for each in panels]).T
-    xs = np.cumsum(
-        [0, *(left + widths[j::columns].max() for j in range(len(panels))[:columns])]
-    )
-    starts = range(0, len(panels), columns)
-    ys = np.cumsum([0.4, *(top + heights[i : i + columns].max() for i in starts)])
-    figure = Figure((xs[-1] + 1.2, ys[-1] + 0.4))
-    figure.suptitle(
-        literal(title), fontweight="bold", y=1 - 0.1 / figure.get_figheight()
-    )
+    targets, sources, _ = zip(*panels, strict=True)
+    # All in inches, from the top left. A column is as wide as its widest map.
+    left = 0.7 + _longest(targets)
+    top = 0.9 + _longest(sources)
+    heights = CELL * np.array([*map(len, targets)])
+    widths = CELL * np.array([*map(len, sources)])
+    rows = [heights[i : i + columns].max() for i in range(0, len(panels), columns)]
+    columns = min(columns, len(panels))
+    across = [max(1, *widths[j::columns]) for j in range(columns)]
+    xs = np.cumsum([0, *np.add(left, across)])
+    ys = np.cumsum([0.2, *np.add(top, rows)])
+    size = np.array([xs[-1] + 1.2, ys[-1] + 0.4])
+    figure = Figure(tuple(size))
+    figure.suptitle(literal(title), fontweight="bold", y=1 - 0.1 / size[1])
 
     def add_axes(x: float, y: float, width: float, height: float) -> Any:
-        box = np.array([x, figure.get_figheight() - y - height, width, height])
-        return figure.add_axes(box / np.tile(figure.get_size_inches(), 2))
+        box = [x, size[1] - y - height, width, height]
+        return figure.add_axes(box / np.tile(size, 2))
 
     for k, name in enumerate(maps):
         row, column = divmod(k, columns)
         axes = add_axes(xs[column] + left, ys[row] + top, widths[k], heights[k])
         image = _draw(axes, panels[k], ring)
-        room = 10 + 2 * len(panels[k].source_tokens)  # in characters
-        axes.set_title(
-            literal(fill(name, room)), y=1 + (top - 0.55) / heights[k], size=10
-        )
-    bar = add_axes(xs[-1] + 0.3, ys[0] + top, 0.12, heights[0])
+        room = 10 + 2 * len(sources[k])  # in characters
+        axes.set_title(literal(fill(name, room)), size=10)
+    bar = add_axes(xs[-1] + 0.3, ys[0] + top, 0.12, rows[0])
     figure.colorbar(image, bar, label="Attention weight")
     return figure
+
+
+def _longest(labels: Sequence[list[str]]) -> float:
+    return 0.075 * max(map(len, chain(*labels)))
 
 
 def _draw(axes: Any, alignment: Alignment, ring: Sequence[str]) -> Any:
@@ -241,10 +252,10 @@ def _draw(axes: Any, alignment: Alignment, ring: Sequence[str]) -> Any:
     axes.tick_params(labeltop=True, labelbottom=False, length=0, labelsize=9)
     axes.set_xticks(range(len(source)), map(literal, source), rotation=90)
     axes.set_yticks(range(len(target)), map(literal, target))
-    axes.set(xlabel="What it reads", ylabel="The word that attends")
+    axes.set(xlabel="What it reads", ylabel="What attends")
     axes.grid(False)
     for i in np.flatnonzero(np.isin(target, ring)):
-        axes.plot(weights[i].argmax(), i, "s", ms=13, mfc="none", mec=ORANGE, mew=2)
+        axes.plot(weights[i].argmax(), i, **RING)
     return axes.imshow(weights, "gray", vmin=0, vmax=1)
 
 

@@ -58,7 +58,7 @@ class Record:
 
 
 def as_json(thing: Any) -> Any:
-    """For `json.dumps`: a dataclass by its fields, and a part of your own as a label."""
+    """For `json.dumps`: a dataclass by its fields, and your own part as a label."""
     return f"{name_of(thing)}@0000000000" if callable(thing) else vars(thing)
 
 
@@ -76,7 +76,7 @@ def read_record(folder: Path, parts: Iterable[Any] = ()) -> Record:
             return list(map(mended, value))
         if not isinstance(value, dict):
             return by_name.get(name_of(value), value) if is_own(value) else value
-        # Up to format 3, which had no edits, your own attention gave RNNencdec attention.
+        # Up to format 3, which had no `edits`, RNNencdec took your own attention.
         has_attention = "edits" not in value and is_own(value.get("attention"))
         if has_attention and value["architecture"] == "rnnencdec":
             value |= {"architecture": "rnnsearch", "bidirectional": False}
@@ -223,4 +223,5 @@ def attended(translator: Translator, pairs: Sequence[Pair]) -> dict | None:
 def probe(translator: Translator) -> float:
     """A loss that needs no corpus, and moves if the model computes something else."""
     words = range(EOS + 1, min(12, len(translator.source), len(translator.target)))
-    return translator.loss([([SOS, *words, UNK, EOS], [SOS, *reversed(words), EOS])])
+    example = [SOS, *words, UNK, EOS], [SOS, *reversed(words), EOS]
+    return translator.loss([example])

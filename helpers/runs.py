@@ -16,7 +16,6 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from helpers import checks, files, fitting, identity, records
-from helpers.building import new_translator
 from helpers.config import Config
 from helpers.corpus import Corpus, load_multi30k
 from helpers.errors import UserError, warn
@@ -53,8 +52,8 @@ class Run:
         progress = record.progress
         return (
             f"{self.name}: {progress.updates:,} updates in "
-            f"{progress.train_seconds / 60:.1f} min, on {'; '.join(progress.hardware)}\n"
-            f"Validation loss {record.validation.loss:.3f}, "
+            f"{progress.train_seconds / 60:.1f} min, on {'; '.join(progress.hardware)}"
+            f"\nValidation loss {record.validation.loss:.3f}, "
             f"course BLEU {record.valid_bleu:.1f}"
         )
 
@@ -185,13 +184,12 @@ class Job:
         config = self.config
         corpus = self.corpus
         folder = self.folder
-        checks.check(config, corpus)
+        translator = checks.check(config, corpus)
         if identity.key(config, corpus) != self.key:
             raise UserError(
-                "Your code changes a global value that it reads, such as a list that it "
-                "appends to, so no run of it would repeat. Keep that value on the model."
+                "Your code changes a global value that it reads, such as a list that "
+                "it appends to, so no run of it would repeat. Keep that on the model."
             )
-        translator = new_translator(config, corpus)
         if parent:
             translator.model.load_state_dict(parent.translator.model.state_dict())
         elif config.parent:
@@ -212,7 +210,7 @@ class Job:
         """Take over a half-trained run of other code, or say that there is one."""
         start = settings_digest(self.config, self.corpus)
         if resume:
-            # Earlier releases knew a part of your own by its text, so there we can't tell.
+            # Earlier releases hashed the text of your parts, so then we can't tell.
             is_plain = not (self.config.own_parts or self.config.edits)
             if not fitting.resume(trainer, Path(resume), start if is_plain else ""):
                 raise UserError(f"{resume} holds no checkpoint to resume.")
@@ -296,7 +294,7 @@ def run_all(configs: Iterable[Config], corpus: Corpus, **options: Any) -> list[R
 
 
 def ensemble_job(members: list[Run], corpus: Corpus, runs: Folder) -> Job:
-    """An ensemble is known by its members' weights, and their keys vouch for the code."""
+    """An ensemble is known by its members' weights and keys."""
     config = Config(members=tuple(each.config for each in members))
     keys = [identity.key(each.config, corpus) for each in members]
     weights = [each.record.weights_sha256 for each in members]

@@ -75,7 +75,8 @@ class Beam(NamedTuple):
         sentence = torch.arange(B, device=chosen.device)[:, None]
         parent = chosen // few
         token = likely[sentence, chosen % few]
-        tokens = torch.cat([self.tokens[sentence, parent], token[..., None]], dim=-1)
+        so_far = self.tokens[sentence, parent]
+        tokens = torch.cat([so_far, token[..., None]], dim=-1)
         own_scores = self.scores[sentence, parent]
         scores = torch.where(scores == FINISHED, own_scores, scores)
         return Beam(self.sentences, tokens, scores), K * sentence + parent
@@ -109,8 +110,9 @@ def grow(
         scores=torch.zeros(B, 1, device=source.device),
     )
     while len(beam.sentences):
-        logits, state = model.advance(state, beam.tokens[..., -1].reshape(1, -1))
-        log_p = logits[0].log_softmax(-1).unflatten(0, beam.scores.shape)  # [B, K, V]
+        last = beam.tokens[..., -1].reshape(1, -1)
+        [logits], state = model.advance(state, last)
+        log_p = logits.log_softmax(-1).unflatten(0, beam.scores.shape)  # [B, K, V]
         log_p[..., SOS] = -inf
         if unknown == "ban":
             log_p[..., UNK] = -inf

@@ -153,6 +153,11 @@ class Study:
 
 def has_no_effect(variant: Job, base: Job) -> bool:
     """Whether its rehearsal at full size, its plan and its seed are all the base's."""
+    own = [job.config.own_parts or job.config.edits for job in (variant, base)]
+    if (
+        not any(own) and variant.key[:8] != base.key[:8]
+    ):  # the narrow ones differ already
+        return False
     _, changed = checks.behaviour(variant.config, variant.corpus)
     _, usual = checks.behaviour(base.config, base.corpus)
     return changed == usual and variant.config.seed == base.config.seed

@@ -33,8 +33,8 @@ def show_comparison(compared: pd.DataFrame | Comparison, *more: str) -> None:
     """A `Study`'s main columns and any `more`, or every table of `compare`."""
     if isinstance(compared, Comparison):
         print(
-            "Course BLEU, then repeated content words, then where each wins most. These "
-            "brackets leave out the luck of the seeds, so they are no verdict."
+            "Course BLEU, then repeated content words, then where each wins most. "
+            "The brackets leave out the luck of the seeds, so they are no verdict."
         )
         for name in "overall", "by_length", "by_unknown", "repeats":
             show_table(getattr(compared, name))

@@ -88,11 +88,11 @@ class Vocabulary:
     @classmethod
     def build(cls, sentences: Iterable[str], language: str, min_freq: int = 2) -> Self:
         """The specials, then words by falling frequency, ties in code-point order."""
-        counts: Counter[str] = Counter()
-        inside: Counter[str] = Counter()  # a first word's capital says nothing
-        for sentence in sentences:
-            counts.update(tokenize(sentence, language))
-            inside.update(cased_tokens(sentence, language)[1:])
+        texts = list(sentences)
+        counts = Counter(word for text in texts for word in tokenize(text, language))
+        rows = (cased_tokens(text, language) for text in texts)
+        # A first word's capital says nothing of its spelling.
+        inside = Counter(word for row in rows for word in row[1:])
         usual = {word.lower(): word for word, _ in reversed(inside.most_common())}
         words = sorted(counts, key=lambda word: (-counts[word], word))
         kept = [usual.get(word, word) for word in words if counts[word] >= min_freq]
@@ -125,7 +125,7 @@ class Vocabulary:
 
     def lookup_indices(self, tokens: Iterable[str]) -> list[int]:
         """Each token's id."""
-        return [self[token] for token in tokens]
+        return [self._indices.get(token, self._default) for token in tokens]
 
     def lookup_tokens(self, indices: Iterable[int]) -> list[str]:
         """Each id's token."""

@@ -146,7 +146,7 @@ def count_updates(config: Config, pairs: int) -> int:
 
 
 def planned(config: Config, made: int, total: int) -> tuple[float, float]:
-    """The factor on the learning rate, and the teacher forcing, after `made` updates."""
+    """The factor on the learning rate, and the forcing, after `made` updates."""
     warmup = config.warmup_updates
     done = (made - warmup) / max(1, total - warmup)
     if made < warmup:

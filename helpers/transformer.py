@@ -97,7 +97,7 @@ class DecoderLayer(nn.Module):
     def forward(
         self, x: Tensor, cache: "Cache", i: int, future: Tensor
     ) -> tuple[Tensor, ...]:
-        """As layer i: the new x [B K, T, d], its longer past, and both kinds of weights."""
+        """As layer i: the new x [B K, T, d], its longer past, and both attentions."""
         normed = self.self_norm(x)
         past = cache.longer_past(i, self.self_attention.remember(normed))
         read, self_weights = self.self_attention.attend(normed, past, future)

@@ -170,18 +170,19 @@ class Translator:
     def copies(self, line: str, ids: list[int]) -> dict[int, str]:
         """By the place of each <unk> in `ids`, the source word to write there.
 
-        That is the most attended of the unknown words not yet copied, or else of all.
+        That is the most attended. An unknown word counts tenfold until it is copied,
+        since attention often lands beside it, as on *namens* before a name.
         """
         if UNK not in ids or isinstance(self.source, Subwords):
             return {}
         words = cased_tokens(normalise(line), self.source.language)
-        waiting = np.array([word.lower() not in self.source for word in words])
+        favour = np.array([1 if word.lower() in self.source else 10 for word in words])
         attention = align(line, ids, self)["alignment"].attention
         copies = {}
         for i, weights in enumerate(attention[:, 1:-1]):  # <sos> and <eos> are no words
             if ids[i] == UNK:
-                j = (weights + waiting).argmax()
-                waiting[j] = False
+                j = (weights * favour).argmax()
+                favour[j] = 1
                 copies[i] = words[j]
         return copies
 

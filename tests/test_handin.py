@@ -54,7 +54,7 @@ def yours():
 
 @pytest.fixture
 def in_a_kernel(monkeypatch):
-    """Calls `hand_in` as JupyterLab's or Colab's kernel does, after running `history`."""
+    """Calls `hand_in` as JupyterLab's or Colab's kernel does, after `history`."""
 
     def call(notebook, history=None, colab=False, **options):
         history = history or [cell.source for cell in notebook.cells[1:]]

@@ -1,4 +1,4 @@
-"""A stored result is reused only by code that would make it again, and always by that."""
+"""A stored result is reused only by code that would make it again."""
 
 import importlib
 import inspect
@@ -44,7 +44,8 @@ ARGUMENTS = "from argparse import Namespace\nargs = Namespace(k={})" + LATE.form
 )
 PARTIAL = """
 from functools import partial
-def late(logits, gold, k): return helpers.training.cross_entropy(logits, gold) * (k if len(gold) > 500 else 1)
+def late(logits, gold, k):
+    return helpers.training.cross_entropy(logits, gold) * (k if len(gold) > 500 else 1)
 loss = partial(late, k={})
 """
 
@@ -173,7 +174,7 @@ def test_a_class_built_on_an_older_version_of_another_is_refused(quick, corpus):
     assert identity.pared(config).edits == (names["ForwardEncoder"],)
     assert Job.of(config, corpus, None).key == identity.key(quick, corpus)
     with pytest.raises(
-        UserError, match="ForwardEncoder is built on another .* Encoder"
+        UserError, match=r"ForwardEncoder is built on another .* Encoder"
     ):
         identity.pared(replace(config, bidirectional=False))
 

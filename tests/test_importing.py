@@ -275,7 +275,7 @@ def test_a_folder_with_another_layout_is_refused_with_the_cure(names):
 def test_aligned_files_out_of_step_are_refused_though_a_blank_line_evens_them():
     aligned("a", PAIRS)
     Path("a.en").write_text(lines(*(pair.target for pair in PAIRS[1:]), ""))
-    with pytest.raises(UserError, match="have 123 and 122"):
+    with pytest.raises(UserError, match="with 123 and 122"):
         load_corpus("a.es", "es", "en")
 
 

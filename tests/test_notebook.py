@@ -77,7 +77,11 @@ def test_no_cell_reads_a_name_that_two_cells_set():
         return {s.get_name() for s in symbols if s.is_referenced()}
 
     def read_in_functions(table):
-        inner = [t for t in table.get_children() if "comp" not in t.get_name()]
+        inner = [
+            t
+            for t in table.get_children()
+            if t.get_name() not in ("listcomp", "dictcomp", "genexpr")
+        ]
         return set().union(*map(read, inner), *map(read_in_functions, inner))
 
     tables = {name: symtable.symtable(CODE[name], name, "exec") for name in CODE}

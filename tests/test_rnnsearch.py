@@ -166,9 +166,8 @@ def test_optimiser_is_appendix_b():
 
 
 def test_default_configuration_has_the_papers_full_sizes():
-    n, m, l, words = 1000, 620, 500, 30_000
-    with torch.device("meta"):
-        model = build_model(Config(), words, words)
+    n, m, l, words = 1000, 620, 500, 300
+    model = build_model(Config(init="torch"), words, words)
     units = 3 * (3 * n * m + 3 * n * n + 3 * n) + 3 * n * 2 * n
     attention, first_state = n * n + n * 2 * n + n + n, n * n + n
     output = 2 * l * (n + m + 2 * n + 1) + words * (l + 1)

@@ -55,7 +55,7 @@ def test_a_name_moves_and_every_listed_name_loads(brief, corpus):
     for name in "rnnsearch", "dot", "ablations/dot":
         with pytest.raises(UserError, match="recorded run's name"):
             run(brief, corpus, name=name)
-    with pytest.raises(UserError, match="idea, .*rnnsearch"):
+    with pytest.raises(UserError, match=r"idea, .*rnnsearch"):
         load("ideas")
 
 

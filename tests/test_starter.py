@@ -1,4 +1,8 @@
-"""The docs' code for the starter, with our vocabularies and, wherever it loads, with torchtext's."""
+"""The starter's way of working, with our vocabularies and with torchtext's.
+
+To run the torchtext cases, install torch==2.3.1, torchtext==0.18.0 and 'numpy<2.1' on
+Python 3.11, with the other requirements.
+"""
 
 import pytest
 import spacy
@@ -26,7 +30,7 @@ def torchtext_vocabulary(sentences, language):
     try:
         from torchtext.vocab import build_vocab_from_iterator
     except (ImportError, OSError):
-        pytest.skip("needs torchtext: see docs/extending.md")
+        pytest.skip("needs torchtext: see this file's docstring")
     rows = (tokens(sentence, language) for sentence in sentences)
     vocabulary = build_vocab_from_iterator(rows, min_freq=2, specials=SPECIALS)
     vocabulary.set_default_index(vocabulary["<unk>"])

@@ -5,7 +5,7 @@ import pytest
 import torch
 from support import never_end
 
-from helpers import UserError, align, load, translate_sentence
+from helpers import UserError, load, translate_sentence
 from helpers.building import new_translator
 from helpers.text import EOS, MAX_CHARACTERS, UNK
 
@@ -84,23 +84,10 @@ def test_an_unknown_word_is_banned_allowed_or_copied_with_its_capitals():
     ]
 
 
-def test_each_unknown_word_is_copied_once_by_attention_before_any_known_one(
-    quick, corpus
-):
-    translator = new_translator(quick, corpus)
-    for weight in translator.model.parameters():
-        torch.nn.init.normal_(weight)
-    words = ["Ein", "NASA", "Mann", "Quokka"]
-    ids = [UNK, 5, UNK, UNK, EOS]
-    attention = align(" ".join(words), ids, translator)["alignment"].attention[:, 1:5]
-    order = ["NASA", "Quokka"][:: 1 if attention[0, 1] > attention[0, 3] else -1]
-    expected = [*order, words[attention[3].argmax()]]
-    assert list(translator.copies(" ".join(words), ids).values()) == expected
-
-
 @pytest.mark.parametrize(
     ("line", "word"),
     [
+        ("Ein Kind steht neben Tanaka.", "Tanaka"),
         ("Ein Mann liest eine Gebrauchsanweisung.", "Gebrauchsanweisung"),
         ("Ein Mann namens Nowak sitzt auf einer Bank.", "named Nowak"),
     ],

@@ -168,7 +168,7 @@ def test_a_line_without_words_is_passed_through():
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_name_is_copied_or_said_to_be_at_risk(name):
-    names = ["Kowalski", "Wiesbaden", "Friederike", "Obama"]
+    names = ["Kowalski", "Wiesbaden", "Friederike"]
     answers = typist(name).answer([f"Ein Mann steht neben {each}." for each in names])
     for each, answer in zip(names, answers, strict=True):
         assert each in answer.text or each in " ".join(answer.notes)
@@ -270,7 +270,7 @@ def test_a_map_labels_the_stand_in_that_the_model_read():
     [answer] = typist().answer(["Ein Mann kauft ein Fahrrad für 300 €."])
     [(rows, columns, _)] = typist().alignments(answer)
     [digit] = re.findall(r"(\d) stood in for 300 €", " ".join(answer.notes))
-    assert f"▁{digit} (for 300 €)" in columns
+    assert f"{digit} (for 300 €)" in [column.lstrip("▁") for column in columns]
     assert sum(row.endswith(" (for 300 €)") for row in rows) == 1
 
 

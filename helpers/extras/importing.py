@@ -2,9 +2,10 @@
 
 import random
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import product
 from pathlib import Path, PurePath
 from statistics import mode
 from tempfile import TemporaryDirectory
@@ -46,7 +47,7 @@ class Side:
         aliases = get_global("language_aliases")  # such as deu and ger, for de
         names = [code, *(alias for alias in aliases if aliases[alias] == code)]
         if localedata.exists(code):
-            names += [Locale(code).english_name, Locale(code).language_name]
+            names += map(str, [Locale(code).english_name, Locale(code).language_name])
         elif code != "xx":
             raise UserError(f"{code!r} is no language. Give a code such as de, or xx.")
         name = "|".join(map(re.escape, names))
@@ -69,11 +70,14 @@ class Side:
         places = [place for place, label in enumerate(header) if label in wanted]
         if len(places) != 1:
             raise UserError(
-                f"No single column of {name} is named {self.column or self.language!r}: "
-                f"its first row is {header!s:.200}. Give a name, or a number from 1, "
+                f"No single column is named {self.column or self.language!r}: "
+                f"{name} starts {header!s:.200}. Give a name, or a number from 1, "
                 f"as in {self.language}:2."
             )
         return places[0]
+
+
+Sides = tuple[Side, Side]
 
 
 def load_corpus(
@@ -120,57 +124,60 @@ def _split_of(name: object) -> str:
     return str(found.lastgroup) if found else ""
 
 
-def _discovered(
-    path: Path, sides: tuple[Side, Side], unpacked: Path
-) -> dict[str, list]:
-    """Each split's files: a file with those that go with it, or a folder's only data."""
+def _discovered(path: Path, sides: Sides, unpacked: Path) -> dict[str, list[Path]]:
+    """Each split's files: a file and those that go with it, or a folder's data."""
     if path.suffix.lower() == ".zip":
         with reading(path), ZipFile(path) as archive:
             archive.extractall(unpacked)
         path = unpacked
-    folder = path if path.is_dir() else path.parent
-    found = folder.rglob("*") if path.is_dir() else folder.glob("*")
-    names = sorted(
-        each.relative_to(folder).as_posix() for each in found if each.is_file()
-    )
+    is_folder = path.is_dir()
+    folder = path if is_folder else path.parent
+    found = filter(Path.is_file, folder.glob("**/*" if is_folder else "*"))
+    names = sorted(each.relative_to(folder).as_posix() for each in found)
     names = [name for name in names if not re.search(NOT_DATA, name)]
 
-    ends = [rf"(.*[._/-])?{side.pattern}(\.txt)?(\.gz)?" for side in sides]
-    sources, targets = (_stems(names, end) for end in ends)
-    aligned = [
-        [a, b] for a in sources for b in targets if sources[a] == targets[b] and a != b
-    ]
-    parts = aligned + [[name] for name in names if name not in sum(aligned, [])]
-    if path.is_dir():
-        training = [part for part in aligned or parts if _split_of(part[0]) == "train"]
-        named = training or aligned or parts
+    # A part is a split's table, or its source's file and its target's.
+    parts = _aligned(names, sides) or [[name] for name in names]
+    if is_folder:
+        chosen = [part for part in parts if _split_of(part) == "train"] or parts
     else:
-        named = [part for part in aligned if path.name in part] or [[path.name]]
+        chosen = [part for part in parts if path.name in part] or [[path.name]]
+    if len(chosen) != 1:
+        raise _in_doubt(names)
+    splits = {"train": chosen[0]}
+    for part in parts + [[name] for name in names]:
+        is_alike = SPLIT.sub("", str(part)) == SPLIT.sub("", str(chosen[0]))
+        if is_alike and _split_of(chosen) == "train":
+            splits.setdefault(_split_of(part), part)
 
-    splits = {"train": named[0]} if named else {}
-    for part in parts if named and _split_of(named[0][0]) == "train" else []:
-        if SPLIT.sub("", str(part)) == SPLIT.sub("", str(named[0])):
-            splits.setdefault(_split_of(part[0]), part)
-    unread = [name for name in names if name not in sum(splits.values(), [])]
+    unread = sorted(set(names).difference(*splits.values()))
     missed = [name for name in unread if re.search(LIKE_A_SPLIT, name)]
-    if len(named) != 1 or (missed and path.is_dir() and len(splits) < 3):
-        raise UserError(
-            f"Cannot tell which file holds which split, of {names!s:.400}. Name each "
-            "split's table, or its source and target files: --train a.de a.en --test "
-            'c.csv, or load_corpus({"train": ("a.de", "a.en"), "test": "c.csv"}, ...).'
-        )
-    if unread and (missed or path.is_dir()):
-        print(f"Not read: {', '.join(unread if path.is_dir() else missed):.300}")
-    return {split: [folder / name for name in part] for split, part in splits.items()}
+    if missed and is_folder and len(splits) < 3:
+        raise _in_doubt(names)
+    if missed or (unread and is_folder):
+        print(f"Not read: {', '.join(missed or unread):.300}")
+    return {split: [*map(folder.joinpath, part)] for split, part in splits.items()}
 
 
-def _stems(names: list[str], pattern: str) -> dict[str, str]:
-    """For each name that ends in a language, what comes before that."""
-    matches = [re.fullmatch(pattern, name) for name in names]
-    return {match[0]: match[1] for match in matches if match}
+def _aligned(names: list[str], sides: Sides) -> list[list[str]]:
+    """Each source's and target's file whose names differ in the language alone."""
+    stems: dict[str, list[list[str]]] = defaultdict(lambda: [[], []])
+    for name, place in product(names, [0, 1]):
+        match = re.fullmatch(rf"(.*[._/-])?{sides[place].pattern}(\.txt)?(\.gz)?", name)
+        if match:
+            stems[match[1]][place].append(name)
+    return [[a, b] for both in stems.values() for a, b in product(*both) if a != b]
 
 
-def _read(data: Any, sides: tuple[Side, Side]) -> tuple[str, list[Pair]]:
+def _in_doubt(names: list[str]) -> UserError:
+    return UserError(
+        f"Cannot tell which file holds which split, of {names!s:.400}. Name each "
+        "split's table, or its source and target files: --train a.de a.en --test "
+        'c.csv, or load_corpus({"train": ("a.de", "a.en"), "test": "c.csv"}, ...).'
+    )
+
+
+def _read(data: Any, sides: Sides) -> tuple[str, list[Pair]]:
     """The name and the pairs of a file, of two files, or of a table in memory."""
     given = data if isinstance(data, list | tuple) else [data]
     if not all(isinstance(each, str | PurePath) for each in given):
@@ -186,12 +193,12 @@ def _read(data: Any, sides: tuple[Side, Side]) -> tuple[str, list[Pair]]:
     sources, targets = map(read_lines, paths)
     if len(sources) != len(targets):
         raise UserError(
-            f"The lines can't be paired: {name} have {len(sources):,} and {len(targets):,}."
+            f"{name} are out of step, with {len(sources)} and {len(targets)} lines."
         )
-    return name, list(map(Pair, map(clean, sources), map(clean, targets)))
+    return name, _pairs(sources, targets)
 
 
-def _table_pairs(rows: Rows, sides: tuple[Side, Side], name: str) -> list[Pair]:
+def _table_pairs(rows: Rows, sides: Sides, name: str) -> list[Pair]:
     """Rows above a header are titles. The first with two cells may be that header."""
     top = next((line for line in rows if sum(map(bool, rows[line])) > 1), None)
     if top is None:
@@ -205,37 +212,55 @@ def _table_pairs(rows: Rows, sides: tuple[Side, Side], name: str) -> list[Pair]:
         raise UserError(f"Choose two of the {len(header)} columns of {name}.")
     if _is_header([header[place] for place in places], sides) or top == 0:
         print(f"{name}: the pairs start below the header {rows[top]}.")
+        if len(header) < mode(map(_filled, rows.values())):
+            raise UserError(
+                f"The header of {name} lacks a column. Give each a heading."
+            )
         rows = {line: rows[line] for line in rows if line > top}
 
-    fewest = max(max(places) + 1, mode([*map(_filled, rows.values()), 0]))
-    most = max(fewest, mode([*map(len, rows.values()), 0]))
+    _check_widths(rows, max(places) + 1, name)
+    columns = list(zip(*rows.values(), strict=False))
+    for place, column in enumerate(columns):
+        _check_column(column, place in places, f"Column {place + 1} of {name}")
+    return _pairs(*(columns[place] for place in places))
+
+
+def _pairs(sources: Iterable[str], targets: Iterable[str]) -> list[Pair]:
+    return list(map(Pair, map(clean, sources), map(clean, targets)))
+
+
+def _check_widths(rows: Rows, needed: int, name: str) -> None:
+    """Refuse a row that has lost or gained a separator."""
+    if not rows:
+        raise UserError(f"{name} has no pairs.")
+    fewest = max(needed, mode(map(_filled, rows.values())))
+    most = max(fewest, mode(map(len, rows.values())))
     for line, cells in rows.items():
-        if len(cells) < fewest or _filled(cells) > most or len(header) < fewest:
+        if len(cells) < fewest or _filled(cells) > most:
             raise UserError(
                 f"{name}, line {line}: every row needs {fewest} columns, "
                 f"and this has {len(cells)}: {cells!s:.100}."
             )
-    for place, column in enumerate(zip(*rows.values(), strict=False)):
-        values = set(filter(str.strip, column))
-        if len(values) < 10 and any(SPLIT.fullmatch(value.strip()) for value in values):
-            raise UserError(
-                f"Column {place + 1} of {name} names splits. Give each its own table, as "
-                'in load_corpus({"train": frame[frame.split == "train"], ...}, ...).'
-            )
-        words = [value for value in values if any(map(str.isalpha, value))]
-        is_constant = len(values) == 1 and len(column) > 5
-        if place in places and (is_constant or len(words) < len(values) / 2):
-            raise UserError(
-                f"Column {place + 1} of {name} holds no sentences: {column[:3]}."
-            )
-    return [Pair(*(clean(cells[place]) for place in places)) for cells in rows.values()]
+
+
+def _check_column(cells: tuple[str, ...], is_a_side: bool, name: str) -> None:
+    values = set(map(str.strip, cells)) - {""}
+    if len(values) < 10 and any(map(SPLIT.fullmatch, values)):
+        raise UserError(
+            f"{name} names splits. Give each its own table, as in "
+            'load_corpus({"train": frame[frame.split == "train"], ...}, ...).'
+        )
+    words = [value for value in values if any(map(str.isalpha, value))]
+    is_constant = len(values) == 1 and len(cells) > 5
+    if is_a_side and (is_constant or len(words) < len(values) / 2):
+        raise UserError(f"{name} holds no sentences: it starts {cells[:3]}.")
 
 
 def _filled(cells: list[str]) -> int:
     return max((n for n, cell in enumerate(cells, start=1) if cell.strip()), default=0)
 
 
-def _is_header(labels: list[str], sides: tuple[Side, Side]) -> bool:
+def _is_header(labels: list[str], sides: Sides) -> bool:
     """Whether a column was found by its name, or each side has a heading of its own.
 
     So "Hallo, Hello" is a pair, and "Deutsch, German" is too.

@@ -89,11 +89,12 @@ def _separated(text: str, is_csv: bool, name: str) -> Rows:
         strict=True,
     )
     try:
-        return {reader.line_num: cells for cells in reader if "".join(cells).strip()}
+        rows = [(reader.line_num, cells) for cells in reader]
     except csv.Error as error:
         raise UserError(
             f"{name}: check the quotation marks up to line {reader.line_num} ({error})."
         ) from None
+    return {line: cells for line, cells in rows if "".join(cells).strip()}
 
 
 def _separator(text: str, is_csv: bool) -> str:

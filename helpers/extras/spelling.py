@@ -1,4 +1,4 @@
-"""How a corpus spells its words, and so how to read a line that is typed another way."""
+"""How a corpus spells its words, and so how to read a line typed another way."""
 
 import re
 from collections import Counter
@@ -21,7 +21,8 @@ LITERAL = (
     r"(?<![\w.+-])(?:[\w.+-]++@[\w.-]*\w|(?:\w++://|www\.)[^\s<>]*[\w/]"
     r"|(?:[\w-]++\.)+(?:com|org|net|edu|gov|info|io|eu|de|at|ch|uk|pdf|jpg|png|txt)\b)"
     r"|(?<!\w)(?:[-+−±#]|[$€£§] ?){0,2}(?:[A-Z]++-)?[^\W\d]*+\d\w*+(?:[-–.,:/ ]\d\w*+)*"
-    r"(?: ?(?:[%‰$€£¥]|°[CF]?|(?:km/h|[kcm]?m²?|[km]?g|m?l|k?W|[KMGT]B|Euro|EUR|USD)\b(?!-)))?"
+    r"(?: ?(?:[%‰$€£¥]|°[CF]?"
+    r"|(?:km/h|[kcm]?m²?|[km]?g|m?l|k?W|[KMGT]B|Euro|EUR|USD)\b(?!-)))?"
     r"|&#?\w++;|\{\w*+\}|[#@]\w++|\b[^\W_]++_\w*[^\W_]"
     r"|[$€£¥%§+=×<>|©®°¼½¾\u2100-\u2bff\U0001f000-\U0001faff\ufe0f]++"
 )
@@ -150,7 +151,7 @@ class Spelling:
         tail = piece[-30:]  # enough for its last two words
         last = tail.split()[-1].lstrip('(„"')
         following = rest.lstrip().partition(" ")[0]
-        # In a line typed with capitals, a new word such as "Hauptstr." may be cut short.
+        # In a line with capitals, a new word such as "Hauptstr." may be cut short.
         is_new = piece.lstrip()[0].isupper() and not self.usual(last[:-1])
         if re.search(MAY_END, tail) or (is_new and following.islower()):
             return not following.islower()

@@ -105,7 +105,7 @@ class Typist:
         return answers
 
     def alignments(self, answer: Answer) -> list[Alignment]:
-        """Each sentence's map. A label shows the model's token, and what that is for."""
+        """Each sentence's map. A label has the model's token, and what it is for."""
         maps = []
         for option in filter(lambda each: each.ids, answer.chosen):
             rows, columns, weights = align(option.read, option.ids, self.translator)[
@@ -140,7 +140,7 @@ class Typist:
     def _faithful(
         self, sentence: str, options: list[Option], beam: int, unknown: str
     ) -> Option:
-        """The likeliest of the options with the fewest faults, if need be with stand-ins.
+        """The likeliest option with the fewest faults, if need be with stand-ins.
 
         A model that can't write 47 can write 8. So while every option loses or repeats
         a literal, the sentence is translated again with digits in their places.
@@ -176,7 +176,7 @@ class Typist:
         return faults
 
     def _new_words(self, sentence: str, translation: str) -> list[str]:
-        """Those that the model never learnt, such as names, and that it did not keep."""
+        """Those that the model never learnt, such as names, and did not keep."""
         faults = []
         for word in words_of(sentence):
             # Subwords spell any word. A script without capitals may have no spaces.
@@ -199,7 +199,7 @@ class Typist:
 
 
 def _miscounted(literals: list[str], translation: str) -> list[str]:
-    """The literals that a translation lacks, or repeats. "Nummer 47" may become "#47"."""
+    """The literals that it lacks, or repeats. "Nummer 47" may become "#47"."""
     found = [
         it if it in literals else it.lstrip("#")
         for it in re.findall(LITERAL, translation)
