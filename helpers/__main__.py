@@ -20,8 +20,7 @@ from helpers.config import Config
 from helpers.corpus import Corpus, load_multi30k, load_tatoeba
 from helpers.errors import NoCorpusError, UserError, warn
 from helpers.extras.importing import Side, load_corpus
-from helpers.extras.reading import clean, read_lines, text_lines
-from helpers.study import has_no_effect
+from helpers.extras.reading import clean, read_lines, text_lines, without_blank_end
 
 
 def translate(
@@ -66,19 +65,20 @@ def _arrivals(file: str) -> Iterator[list[str]]:
 def score(hypotheses: Path, references: list[Path], language: str) -> None:
     """Print course BLEU, sacreBLEU and chrF, each with its interval."""
     texts = list(map(clean, read_lines(hypotheses)))
-    columns = [list(map(clean, read_lines(path))) for path in references]
-    for path, column in zip(references, columns, strict=True):
-        # Only the last hypotheses may be blank, and a file doesn't show how many are.
-        lines = len(text_lines(hypotheses.read_bytes(), hypotheses))
-        if not len(texts) <= len(column) <= lines or not column:
+    columns = []
+    for path in references:
+        column = without_blank_end([*map(clean, read_lines(path))])
+        count = len(column)
+        if not 0 < count <= len(texts) or any(texts[count:]):
             raise UserError(
-                f"{hypotheses} has {lines:,} lines, and {path} {len(column):,}."
+                f"{hypotheses} has {len(texts):,} lines, and {path} {count:,}."
             )
-        texts += [""] * (len(column) - len(texts))
+        del texts[count:]  # blank lines beyond the last reference
         _refuse_shifted(texts, column, path)
+        columns.append(column)
     if "" in texts:
         warn(f"Blank hypotheses: {texts.count(''):,} of {len(texts):,}.")
-    rows = [list(filter(None, row)) or [""] for row in zip(*columns, strict=True)]
+    rows = [list(filter(None, row)) or [""] for row in zip(*columns, strict=False)]
     kinds = {
         "course BLEU": Side(language).language,
         "sacreBLEU": "sacreBLEU",
@@ -132,10 +132,8 @@ def train(
     with redirect_stdout(sys.stderr):
         corpus = _own_corpus(**data) or _recorded_corpus(start.corpus)
         if config != start.config and not config.members:
-            jobs = [
-                runs.Job.of(each, corpus, folder) for each in (config, start.config)
-            ]
-            if has_no_effect(*jobs):
+            job = runs.Job.of(config, corpus, folder)
+            if job.has_no_effect(runs.Job.of(start.config, corpus, folder)):
                 raise UserError(f"{', '.join(changes)} has no effect on {name}.")
         done = runs.run(config, corpus, runs=folder, retrain=retrain, resume=resume)
         if extend:

@@ -1,8 +1,10 @@
 """From a configuration to its vocabularies and its untrained model."""
 
+import random
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -59,12 +61,26 @@ def new_translator(config: Config, corpus: Corpus) -> Translator:
         source = Vocabulary.build(sources, corpus.languages[0], config.min_freq)
         target = Vocabulary.build(targets, corpus.languages[1], config.min_freq)
     torch.manual_seed(config.seed)
+    seed_the_rest(config.seed)
     model = build_model(config, len(source), len(target))
     return Translator(model.to(hardware.default_device()), source, target)
 
 
+def seed_the_rest(seed: int) -> None:
+    """A part of your own may draw from Python's or NumPy's generator."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+
+
 def build_model(config: Config, sources: int, targets: int) -> Model:
     """An untrained model for vocabularies of these sizes."""
+    model = _assembled(config, sources, targets)
+    for weight in model.parameters():  # or training would change a tensor of yours
+        weight.data = weight.data.clone()
+    return model
+
+
+def _assembled(config: Config, sources: int, targets: int) -> Model:
     if config.members:
         members = [build_model(each, sources, targets) for each in config.members]
         return Ensemble(*members)
@@ -130,7 +146,7 @@ def _recurrent(config: Config, sources: int, targets: int) -> Model:
 
 
 def _first_state(cls: type, width: int, n: int) -> nn.Module:
-    """The paper's reads one state of n numbers. `BothEnds` reads any width."""
+    """The paper's reads n numbers, so for another width use `BothEnds`."""
     is_too_narrow = cls is rnnsearch.FirstState and width not in (n, 2 * n)
     if is_too_narrow or cls is parts.BothEnds:
         return parts.BothEnds(width, n)

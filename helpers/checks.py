@@ -1,7 +1,6 @@
 """Trying a model before it trains: a rehearsal of its run, and checks for bugs."""
 
 import random
-from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,7 +13,7 @@ from torch.overrides import TorchFunctionMode
 
 from helpers import training
 from helpers.batching import collate
-from helpers.building import new_translator
+from helpers.building import build_model, new_translator
 from helpers.config import Config
 from helpers.corpus import Corpus
 from helpers.errors import UserError, warn
@@ -93,13 +92,11 @@ def behaviour(
 
 
 class _SameEverywhere(TorchFunctionMode):
-    """Runs torch on the CPU in float64, whatever the code asks, and seeds the rest."""
+    """Runs torch on the CPU in float64, whatever the code asks. It leaves no trace."""
 
     def __enter__(self) -> None:
         self.usual = torch.get_default_dtype(), random.getstate(), np.random.get_state()
         torch.set_default_dtype(torch.float64)
-        random.seed(0)
-        np.random.seed(0)
         super().__enter__()
 
     def __exit__(self, *error: Any) -> None:
@@ -113,7 +110,8 @@ class _SameEverywhere(TorchFunctionMode):
         self, func: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         func = _dropout if func is F.dropout else STAND_INS.get(func, func)
-        kept = int(func.__name__.endswith("_"))  # what is changed in place
+        # `add_`, `__setitem__` and the like must get their own tensor, not a copy.
+        kept = int(func.__name__.endswith("_"))
         args = *args[:kept], *map(_exact, args[kept:])
         kwargs = {name: _exact(value) for name, value in (kwargs or {}).items()}
         return func(*args, **kwargs)
@@ -133,15 +131,16 @@ def _dropout(x: Tensor, p: float, training: bool, inplace: bool) -> Tensor:
 
 
 def check(config: Config, corpus: Corpus) -> Translator:
-    """`new_translator`, once a copy of it has shown no bug on a tiny, padded batch."""
+    """`new_translator`, once a twin of it has shown no bug on a tiny, padded batch."""
     translator = new_translator(config, corpus)
-    model = deepcopy(translator.model).eval()
+    sizes = len(translator.source), len(translator.target)
     with torch.random.fork_rng(), torch.enable_grad():
+        model = build_model(config, *sizes).to(translator.device).eval()
         for weight in model.parameters():  # so that every weight matters
             if weight.dim() > 1:
                 weight.data.normal_(std=1.5 / weight.shape[-1] ** 0.5)
         source, target = collate([LONG, SHORT], translator.device)
-        _check_what_it_reads(model, source, target, len(translator.target))
+        _check_what_it_reads(model, source, target, sizes[1])
         _check_word_by_word(model, source, target)
         _check_gradients(model, source, target, config.loss or cross_entropy)
     return translator

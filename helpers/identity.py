@@ -13,7 +13,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import fields, is_dataclass, replace
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -29,13 +29,13 @@ from helpers.config import Config, name_of
 from helpers.corpus import Corpus
 from helpers.errors import UserError
 
-# Of these files, just the definitions that a run uses count.
-BY_DEFINITION = "rnnsearch", "parts", "transformer"
-# These compute no run's result. Every other file at the top of the package counts.
-NOT_COUNTED = re.compile(
+# Every file at the top of the package counts, but for two kinds. Of these, just the
+# definitions that a run uses do.
+BY_DEFINITION = "rnnsearch|parts|transformer"
+# And these compute no run's result.
+NOT_COUNTED = (
     "__init__|__main__|errors|config|systems|corpus|lengths|files|identity|checks|runs"
     "|study|analysis|agreement|decoding|plots|tables|colab|handin"
-    "|rnnsearch|parts|transformer"
 )
 DEVICE = r"cpu|cuda(:\d+)?"  # it changes a run's speed, so it is no value
 
@@ -59,21 +59,31 @@ def key(config: Config, corpus: Corpus) -> str:
     """What all the seeds of `config` share. Give it through `pared` first."""
     if package_text() != LOADED:
         raise UserError("A file in helpers/ was edited. Restart Python, or the kernel.")
-    settings = config.settings | {"seed": 0, "edits": config.edited(training.update)}
-    if config.is_recurrent:  # the classes count, and not how they were chosen
-        settings |= {name: None for name, _ in CHOICES} | classes_of(config)
-    ours = {describe(each) for each in _our_definitions().values()}
-    is_ours = all(
-        describe(each) in ours for each in filter(callable, settings.values())
-    )
-    model, behaviour = checks.behaviour(config, corpus, narrow=is_ours)
+    settings = _settings(config)
+    # So any part of your own changes both halves, even one that computes as ours does.
+    model, behaviour = checks.behaviour(config, corpus, narrow=_are_ours(settings))
     built = list(map(type, model.modules()))
     counted = [
         file_digest(text)
         for path, text in LOADED.items()
-        if not NOT_COUNTED.fullmatch(path.stem)
+        if not re.fullmatch(f"{BY_DEFINITION}|{NOT_COUNTED}", path.stem)
     ]
-    return digest(behaviour) + describe([settings, corpus.digest, built, counted])
+    text = describe([settings, corpus.digest, built, counted])
+    return f"{digest(behaviour)}-{text}"
+
+
+def _settings(config: Config) -> dict[str, Any]:
+    """Without the seed. A model's classes count, and not how they were chosen."""
+    settings = config.settings | {"seed": 0, "edits": config.edited(training.update)}
+    if config.is_recurrent:
+        settings |= {name: None for name, _ in CHOICES} | classes_of(config)
+    return settings
+
+
+def _are_ours(settings: dict[str, Any]) -> bool:
+    """Whether each class and function among them has the text of one of ours."""
+    used = filter(callable, settings.values())
+    return {*map(describe, used)} <= {*map(describe, _our_definitions().values())}
 
 
 def pared(config: Config) -> Config:
@@ -82,13 +92,14 @@ def pared(config: Config) -> Config:
         given(part)
     ours = _our_definitions()
     edits = {name_of(edit): describe(edit) for edit in config.edits}
-    for name in edits.keys() - ours:
+    if edits.keys() - ours:
         raise UserError(
-            f"The project has no {name} to edit. Name it as what it replaces, or give "
-            f"it a place, as in attention={name}."
+            f"The project has no {', '.join(edits.keys() - ours)} to edit. Name it as "
+            "what it replaces, or give it a place, as in attention=Mine."
         )
-    for cls in classes_of(config).values() if config.is_recurrent else ():
-        _refuse_lost_edit(cls, edits)
+    if config.is_recurrent:
+        for cls in classes_of(config).values():
+            _refuse_lost_edit(cls, edits)
     changed = [
         edit
         for edit in config.edits
@@ -142,6 +153,9 @@ def _contents(thing: Any) -> Any:
             return [thing.shape, thing.detach().cpu().double().numpy().tobytes()]
         case type() | FunctionType() | ModuleType():
             return _definition(thing)
+        case _ if is_dataclass(thing):  # a corpus or a run, without what it has cached
+            names = [each.name for each in fields(thing) if each.compare]
+            return [type(thing), *(getattr(thing, name) for name in names)]
     return _state(thing)
 
 
@@ -165,10 +179,12 @@ def _definition(thing: Any) -> list:
         members = [each for each in vars(thing).items() if _is_written(*each)]
         return [getattr(thing, "__bases__", None), *sorted(members)]
     text, names = _source(thing.__code__, thing.__globals__.get("__file__"))
-    named = [thing.__globals__.get(name) for name in names]
+    named = [thing.__globals__.get(name, sys.modules.get(name)) for name in names]
     enclosed = [cell.cell_contents for cell in thing.__closure__ or ()]
-    # A class that is only a default counts if the model is built of it.
-    defaults = [each for each in thing.__defaults__ or () if not inspect.isclass(each)]
+    # An encoder is handed its unit, so an edit of that is no edit of the encoder.
+    defaults = [
+        each for each in thing.__defaults__ or () if name_of(each) != "GatedUnit"
+    ]
     return [text, named, enclosed, defaults, thing.__kwdefaults__]
 
 
@@ -183,14 +199,18 @@ def _is_read(thing: Any) -> bool:
     home = _home(thing)
     package, _, module = home.partition(".")
     if package == "helpers":
-        return module in (*BY_DEFINITION, "training")
+        return bool(re.fullmatch(f"{BY_DEFINITION}|training", module))  # for `update`
     is_installed = "-packages" in str(getattr(sys.modules.get(home), "__file__", ""))
     is_library = is_installed or package in {"torch", *sys.stdlib_module_names}
     return home == "__main__" or not is_library
 
 
 def _is_written(name: str, member: Any) -> bool:
-    """Whether a class or a module has it from its text. Python and torch add others."""
+    """Whether a class or a module has this member from its own text.
+
+    Python adds others, such as a named tuple's `__new__`, and in 3.14 `__annotate__`.
+    Torch copies an inherited `step` into an optimiser's class.
+    """
     function = inspect.unwrap(member) if inspect.isroutine(member) else member
     if inspect.isfunction(function):
         return _is_read(function) and not name.startswith(("__new__", "__annotate"))
@@ -199,10 +219,11 @@ def _is_written(name: str, member: Any) -> bool:
 
 @cache
 def _source(code: CodeType, file: str | None) -> tuple[Any, list[str]]:
-    """A function's text, and the global names that it reads."""
+    """A function's text, and the global names and the modules that it reads."""
     codes = list(_nested(code))
     steps = [step for each in codes for step in dis.get_instructions(each)]
-    names = sorted({step.argval for step in steps if step.opname == "LOAD_GLOBAL"})
+    reads = "LOAD_GLOBAL", "IMPORT_NAME"
+    names = sorted({step.argval for step in steps if step.opname in reads})
     if code.co_filename == file and code not in _compiled(Path(file).read_bytes()):
         raise UserError(
             f"{file} was edited since it was loaded. Reload it, or restart."
@@ -211,9 +232,9 @@ def _source(code: CodeType, file: str | None) -> tuple[Any, list[str]]:
         if code.co_name != "<lambda>":  # "if" takes a method at any depth
             text = "if 1:\n" + indent(inspect.getsource(code), " ")
             return _spell(ast.parse(text)), names
-    # A lambda, or a cell under %%time, has no text of its own. Its bytecode stands in.
+    # A lambda has no text of its own, and some cells keep none. Its bytecode stands in.
     return [
-        (step.opname, re.sub("<code .*", "", step.argrepr)) for step in steps
+        (it.opname, it.argval) for it in steps if not inspect.iscode(it.argval)
     ], names
 
 

@@ -74,11 +74,11 @@ def as_the_paper(model: Any, units: list) -> None:
             nn.init.normal_(weight, std=0.01)
         else:
             nn.init.zeros_(weight)
-    layers = dict(model.decoder.attention.named_children())
-    if layers.keys() >= {"Wa", "Ua", "va"}:
-        nn.init.normal_(layers["Wa"].weight, std=0.001)
-        nn.init.normal_(layers["Ua"].weight, std=0.001)
-        nn.init.zeros_(layers["va"].weight)
+    attention = dict(model.decoder.attention.named_parameters())
+    if attention.keys() >= {"Wa.weight", "Ua.weight", "va.weight"}:
+        nn.init.normal_(attention["Wa.weight"], std=0.001)
+        nn.init.normal_(attention["Ua.weight"], std=0.001)
+        nn.init.zeros_(attention["va.weight"])
     make_recurrence_orthogonal(units)
 
 

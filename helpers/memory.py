@@ -45,8 +45,12 @@ def fit_memory(model: Any) -> None:
         model.encoder.register_forward_hook(Carrier(unit).clear)
     decoder = model.decoder
     units = _keeping_tuples(decoder)
+    if hasattr(decoder, "context_unit"):  # these take turns at one state
+        carriers = [Carrier(*units)]
+    else:
+        carriers = list(map(Carrier, units))
     if units or hasattr(decoder.attention, "remember"):
-        decoder.step = partial(_step, decoder, Carrier(*units))
+        decoder.step = partial(_step, decoder, carriers)
 
 
 def _keeping_tuples(part: nn.Module) -> list[nn.Module]:
@@ -54,12 +58,19 @@ def _keeping_tuples(part: nn.Module) -> list[nn.Module]:
     return [module for module in inner if hasattr(module, "start")]
 
 
-def _step(decoder: Any, carrier: Carrier, before: Any, W_Ey: Tensor) -> tuple:
-    """The decoder's step. What is kept goes in the state, which the search reorders."""
-    carrier.rest = before.memory.get("unit", [])
+def _step(decoder: Any, carriers: list[Carrier], before: Any, W_Ey: Tensor) -> tuple:
+    """Hand the units their cells, step, take them back, and let attention note.
+
+    Between steps all of it lies in the state, which the search reorders. No part can
+    drop another's entries from that.
+    """
+    for i, carrier in enumerate(carriers):
+        carrier.rest = before.memory.get(f"unit {i}", [])
     state, s, c, alpha = type(decoder).step(decoder, before, W_Ey)
-    memory = before.memory | state.memory | {"unit": carrier.rest}
-    carrier.clear()
+    memory = before.memory | state.memory
+    for i, carrier in enumerate(carriers):
+        memory[f"unit {i}"] = carrier.rest
+        carrier.clear()
     if hasattr(decoder.attention, "remember"):
         state = decoder.attention.remember(state._replace(memory=memory), alpha)
         memory |= state.memory

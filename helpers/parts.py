@@ -94,10 +94,11 @@ class AppendixDecoder(Decoder):
         return after, state.s, c, alpha
 
 
-class SoftSearch(nn.Module):
-    """Attention by a dot product. A subclass gives `Ua`, which prepares h for it."""
+class SoftSearch(Attention):
+    """Attention by a dot product. A subclass gives `Ua`, which makes the keys."""
 
-    forward = Attention.forward
+    def __init__(self) -> None:
+        nn.Module.__init__(self)  # it has none of the paper's layers
 
     def score(self, state: State) -> Tensor:
         """e_i [B, S]."""
@@ -150,11 +151,15 @@ def both_ends(h: Tensor, padding: Tensor, n: int) -> Tensor:
     return torch.cat([last[:, :n], h[:, 0, n:]], dim=-1)
 
 
-class FixedEnds(Dot):
+class FixedEnds(nn.Module):
     """No attention, on a two-way encoder: the context is what each direction ends on.
 
     The last annotation would not do, since its backward half has read only <eos>.
     """
+
+    def __init__(self, n: int, width: int | None = None) -> None:
+        super().__init__()
+        self.n = n
 
     def forward(self, state: State) -> tuple[Tensor, Tensor]:
         """For the map, the two ends share the weight."""

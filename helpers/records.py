@@ -39,7 +39,7 @@ class Outputs:
 
 @dataclass(frozen=True)
 class Record:
-    """What run.json holds. docs/runs.md explains each field."""
+    """What run.json holds. Its outputs are those of the weights as stored."""
 
     config: Config
     corpus: str
@@ -69,23 +69,26 @@ def write_record(folder: Path, record: Record) -> None:
 
 def read_record(folder: Path, parts: Iterable[Any] = ()) -> Record:
     """Of any format, with each of `parts` in the place of its label."""
-    by_name = {name_of(part): part for part in parts}
-
-    def mended(value: Any) -> Any:
-        if isinstance(value, list):
-            return list(map(mended, value))
-        if not isinstance(value, dict):
-            return by_name.get(name_of(value), value) if is_own(value) else value
-        # Up to format 3, which had no `edits`, RNNencdec took your own attention.
-        has_attention = "edits" not in value and is_own(value.get("attention"))
-        if has_attention and value["architecture"] == "rnnencdec":
-            value |= {"architecture": "rnnsearch", "bidirectional": False}
-        known = value.keys() & Config.__dataclass_fields__  # some settings are gone
-        return {name: mended(value[name]) for name in known}
-
     content = files.read_json(folder / RECORD)
+    by_name = {name_of(part): part for part in parts}
     with files.reading(folder / RECORD):
-        return Record(**content | {"config": mended(content["config"])})
+        content["config"] = _settings(content["config"], by_name)
+        return Record(**content)
+
+
+def _settings(stored: dict, parts: dict[str, Any]) -> dict:
+    def part(value: Any) -> Any:
+        return parts.get(name_of(value), value) if is_own(value) else value
+
+    known = stored.keys() & Config.__dataclass_fields__  # some settings are gone
+    settings = {name: part(stored[name]) for name in known}
+    settings["edits"] = list(map(part, stored.get("edits", ())))
+    settings["members"] = [_settings(each, parts) for each in stored["members"]]
+    # Up to format 3, which had no `edits`, RNNencdec took your own attention.
+    has_attention = "edits" not in stored and is_own(stored.get("attention"))
+    if has_attention and stored["architecture"] == "rnnencdec":
+        settings |= {"architecture": "rnnsearch", "bidirectional": False}
+    return settings
 
 
 def save(
@@ -158,18 +161,22 @@ def read_translator(folder: Path, record: Record) -> Translator:
         sides = [Vocabulary(**stored["source"]), Vocabulary(**stored["target"])]
     with torch.random.fork_rng(devices=[]):
         model = build_model(record.config, *map(len, sides))
-        if not record.held_out and record.config.init == "modern":
-            for layer in model.modules():  # up to format 4, even given ones were scaled
+        is_before_format_5 = not record.held_out  # which scaled given embeddings too
+        if is_before_format_5 and record.config.init == "modern":
+            for layer in model.modules():
                 if isinstance(layer, Embedding):
                     layer.store_small()
-    model.set_weights(unpack(data))
     translator = Translator(model.to(hardware.default_device()).eval(), *sides)
-    if record.probe and not abs(probe(translator) - record.probe) < 0.01:
-        raise UserError(
-            f"The weights in {folder} are whole, but the model's code has changed. "
-            "Undo the change to use them, or train anew with helpers.run."
-        )
-    return translator
+    weights = unpack(data)
+    shapes = {(name, each.shape) for name, each in weights.items()}
+    if all((name, each.shape) in shapes for name, each in model.named_parameters()):
+        model.set_weights(weights)
+        if not record.probe or abs(probe(translator) - record.probe) < 0.01:
+            return translator
+    raise UserError(
+        f"The weights in {folder} are whole, but the model's code has changed. "
+        "Undo the change to use them, or train anew with helpers.run."
+    )
 
 
 def pack(weights: Weights, bits: int) -> bytes:

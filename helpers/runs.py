@@ -6,7 +6,7 @@ A stored result is reused only by code that would make it again: see identity.py
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
 from os.path import getmtime
@@ -39,7 +39,7 @@ class Run:
 
     folder: Path
     record: Record
-    trained_now: bool = False
+    trained_now: bool = field(default=False, compare=False)
 
     def __post_init__(self) -> None:
         used.add(self.folder.resolve())
@@ -154,6 +154,11 @@ class Job:
         return cls(config, corpus, runs_folder(runs), identity.key(config, corpus))
 
     @property
+    def behaviour(self) -> str:
+        """The half of its key that stands for its rehearsal and its plan."""
+        return self.key.partition("-")[0]
+
+    @property
     def ending(self) -> str:
         """What tells its folder from all others."""
         return f"{self.key}-{self.config.seed}"
@@ -178,6 +183,15 @@ class Job:
 
     def _open(self, folder: Path) -> Run:
         return Run(folder, replace(records.read_record(folder), config=self.config))
+
+    def has_no_effect(self, base: "Job") -> bool:
+        """Whether its rehearsal at full size, its plan and its seed are the base's."""
+        is_ours = [not (it.config.own_parts or it.config.edits) for it in (self, base)]
+        if all(is_ours) and self.behaviour != base.behaviour:  # which saves rehearsing
+            return False
+        _, changed = checks.behaviour(self.config, self.corpus)
+        _, usual = checks.behaviour(base.config, base.corpus)
+        return changed == usual and self.config.seed == base.config.seed
 
     def train(self, resume: Folder = None, parent: Run | None = None) -> Run:
         """Go on from its own checkpoints, or from those in `resume`, or else start."""
@@ -210,9 +224,9 @@ class Job:
         """Take over a half-trained run of other code, or say that there is one."""
         start = settings_digest(self.config, self.corpus)
         if resume:
-            # Earlier releases hashed the text of your parts, so then we can't tell.
-            is_plain = not (self.config.own_parts or self.config.edits)
-            if not fitting.resume(trainer, Path(resume), start if is_plain else ""):
+            if self.config.own_parts or self.config.edits:
+                start = ""  # any will do, as earlier releases hashed your parts' text
+            if not fitting.resume(trainer, Path(resume), start):
                 raise UserError(f"{resume} holds no checkpoint to resume.")
             return
         for other in filter(fitting.checkpoints, self.runs.glob(f"{start}*")):
@@ -298,7 +312,7 @@ def ensemble_job(members: list[Run], corpus: Corpus, runs: Folder) -> Job:
     config = Config(members=tuple(each.config for each in members))
     keys = [identity.key(each.config, corpus) for each in members]
     weights = [each.record.weights_sha256 for each in members]
-    key = identity.digest(weights) + identity.digest(keys)
+    key = f"{identity.digest(weights)}-{identity.digest(keys)}"
     return Job(config, corpus, runs_folder(runs), key)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit  # the quantiles of Student's distribution
 
-from helpers import agreement, analysis, checks
+from helpers import agreement, analysis
 from helpers.config import Config
 from helpers.corpus import Corpus
 from helpers.errors import UserError
@@ -31,8 +31,10 @@ class Study:
     runs: Folder = None
     retrain: bool = False  # use runs of your own in place of the recorded ones
     train: bool = True  # if not, a variant that is not stored gets no score
-    _rows: dict[str, dict[str, Row]] = field(  # by the base's key, then the variant's
-        default_factory=lambda: defaultdict(dict), repr=False
+    _rows: dict[str, dict[str, Row]] = (
+        field(  # by the base's key, then the variant's name
+            default_factory=lambda: defaultdict(dict), repr=False
+        )
     )
 
     def compare(self, *variants: Variants, seeds: int = 1) -> pd.DataFrame:
@@ -46,14 +48,14 @@ class Study:
         for name, job in jobs:
             if job.ending == base.ending:
                 rows.append({"variant": name, "verdict": "the same as the base"})
-            elif self.train and not self._find(job) and has_no_effect(job, base):
+            elif self.train and not self._find(job) and job.has_no_effect(base):
                 rows.append({"variant": name, "verdict": "no effect, so not trained"})
             else:
                 runs = self._finished(job, seeds)
                 rows.append(self._row(name, job, runs, base))
                 if runs and len(base_runs) > 1:
                     rows[-1] |= judge(self._scores(runs), self._scores(base_runs))
-                    self._rows[base.ending][job.ending] = rows[-1]
+                    self._rows[base.ending][name] = rows[-1]
         return _table(rows)
 
     def sweep(self, setting: str, *values: Any, seeds: int = 1) -> pd.DataFrame:
@@ -149,18 +151,6 @@ class Study:
         return np.array(
             [course_bleus(texts, references, language) for texts in written]
         )
-
-
-def has_no_effect(variant: Job, base: Job) -> bool:
-    """Whether its rehearsal at full size, its plan and its seed are all the base's."""
-    own = [job.config.own_parts or job.config.edits for job in (variant, base)]
-    if (
-        not any(own) and variant.key[:8] != base.key[:8]
-    ):  # the narrow ones differ already
-        return False
-    _, changed = checks.behaviour(variant.config, variant.corpus)
-    _, usual = checks.behaviour(base.config, base.corpus)
-    return changed == usual and variant.config.seed == base.config.seed
 
 
 def _by_seed(values: Any, style: str = ".1f") -> str:

@@ -12,6 +12,7 @@ from torch.nn import functional as F
 
 from helpers import hardware
 from helpers.batching import Batch, collate, epoch_batches
+from helpers.building import seed_the_rest
 from helpers.config import Config
 from helpers.corpus import Corpus
 from helpers.errors import UserError
@@ -269,6 +270,7 @@ class Trainer:
         ):
             group["lr"] = rate * factor
 
+        seed_the_rest(config.seed + progress.updates)  # so that resuming needs no more
         copies = 2 if config.consistency else 1  # each gets its own dropout
         ids = collate([*batch] * copies, self.device)
         model = self.model.train()

@@ -42,6 +42,7 @@ schedule = Decay({})
 ARGUMENTS = "from argparse import Namespace\nargs = Namespace(k={})" + LATE.format(
     "args.k"
 )
+CORPUS = "corpus = helpers.Corpus('', (), (), (), ())\n{}"
 PARTIAL = """
 from functools import partial
 def late(logits, gold, k):
@@ -63,6 +64,11 @@ DIFFERENT = {
     "a helper": ("def k(x={}): return x" + LATE.format("k()"), 2, 3),
     "a lambda": ("k = lambda: {}" + LATE.format("k()"), 2, 3),
     "a closure": ("k = (lambda x: lambda: x)({})" + LATE.format("k()"), 2, 3),
+    "a default": (
+        "def k(kind=nn.{}): return kind" + LATE.format("k()"),
+        "ReLU",
+        "Tanh",
+    ),
     "a slice": (LATE.format("state.s[{}]"), "1:", ":1"),
     "a class": (PAGE.replace("self.U(r * s)", "<>"), "self.U(r * s)", "r * self.U(s)"),
     "an import": (
@@ -86,6 +92,11 @@ SAME = {
         "device = torch.device({})" + SCORE.format("* torch.ones(1, device=device)"),
         "'cpu'",
         "'cuda'",
+    ),
+    "a corpus's cache": (
+        CORPUS + LATE.format("len(corpus.train)"),
+        "",
+        "corpus.digest",
     ),
     "a name or a class": ("attention = {}", "'dot'", "helpers.parts.Dot"),
     "the page or the project": ("{}", "", PAGE),
@@ -177,6 +188,14 @@ def test_a_class_built_on_an_older_version_of_another_is_refused(quick, corpus):
         UserError, match=r"ForwardEncoder is built on another .* Encoder"
     ):
         identity.pared(replace(config, bidirectional=False))
+
+
+def test_an_edit_of_attention_cannot_miss_the_dot_score(quick):
+    names = run_cell(PAGE.replace("e.softmax", "(2 * e).softmax"))
+    edited = replace(quick, edits=names["edits"])
+    assert identity.pared(replace(edited, attention="none")).edits
+    with pytest.raises(UserError, match="Dot is built on another"):
+        identity.pared(replace(edited, attention="dot"))
 
 
 def test_an_edit_of_nothing_and_a_label_are_refused(quick):

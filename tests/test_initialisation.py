@@ -66,3 +66,13 @@ def test_tying_never_replaces_given_weights(quick):
 
     with pytest.raises(UserError, match="tie_weights=False"):
         build_model(replace(quick, encoder=Own, subwords=11), 11, 11)
+
+
+def test_training_never_changes_the_tensor_that_was_given(quick):
+    class Own(Encoder):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            self.E = nn.Embedding.from_pretrained(VECTORS, freeze=False)
+
+    build_model(replace(quick, encoder=Own), 11, 9).encoder.E.weight.data.zero_()
+    assert VECTORS.any()

@@ -10,7 +10,7 @@ from torch import nn
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.overrides import TorchFunctionMode
 
-from helpers import PAD, RNNSEARCH, GatedUnit, build_model, check, collate
+from helpers import PAD, RNNSEARCH, Decoder, GatedUnit, build_model, check, collate
 from helpers.parts import TorchUnit
 from helpers.training import teacher_forced
 from helpers.translator import cross_entropy
@@ -276,3 +276,27 @@ def test_an_lstm_carries_its_cell_through_the_encoder_and_the_decoder():
     inputs = decoder.unit.W(decoder.E(target)) + decoder.C(decoder.attention(first)[0])
     _, last = model.advance(first, target)
     torch.testing.assert_close(last.s, plainly(decoder.unit, inputs, first.s))
+
+
+@torch.no_grad()
+def test_each_of_two_stacked_lstms_has_its_own_cell():
+    class Stacked(Decoder):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            self.upper = LSTM(7, 7)
+
+        def step(self, state, W_Ey):
+            c, alpha = self.attention(state)
+            s = self.unit(W_Ey, state.s)
+            top = self.upper(self.upper.W(s), state.memory.get("top", state.s))
+            return state._replace(s=s, memory={"top": top}), top, c, alpha
+
+    model = variant(unit=LSTM, decoder=Stacked)
+    decoder = model.decoder
+    source, target = collate(random_examples(1, seed=3))
+    first = model.start(source)
+    lower = upper = decoder.unit.start(first.s)
+    for x in decoder.unit.W(decoder.E(target)):
+        lower = decoder.unit.forward(x, lower)
+        upper = decoder.upper.forward(decoder.upper.W(lower[0]), upper)
+    torch.testing.assert_close(model.advance(first, target)[1].memory["top"], upper[0])

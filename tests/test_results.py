@@ -27,7 +27,7 @@ def test_it_holds_every_entry_under_its_seed_and_only_systems_have_test_scores()
     for key, name in keys.items():
         stored = load(name).record
         assert key.endswith(f"-{stored.config.seed}")
-        assert keys[f"{key[:16]}-1234"] == name.partition("-seed")[0]
+        assert keys[f"{key[:17]}-1234"] == name.partition("-seed")[0]
         assert (stored.test is None) == ("/" in name)
 
 

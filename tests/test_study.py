@@ -79,7 +79,7 @@ def test_a_small_effect_is_one(brief, corpus, change):
         helpers.runs.Job.of(each, corpus, None)
         for each in (brief, replace(brief, **change))
     ]
-    assert not helpers.study.has_no_effect(*jobs)
+    assert not helpers.runs.Job.has_no_effect(*jobs)
 
 
 def test_unasked_it_trains_nothing_and_its_tables_and_plots_say_so(brief, corpus):

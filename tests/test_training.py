@@ -275,6 +275,17 @@ def test_scheduled_sampling_follows_the_share_done_and_survives_resuming(quick, 
     )
 
 
+class Noisy(Attention):
+    def score(self, state):
+        return super().score(state) * (random.random() if self.training else 1)
+
+
+def test_pythons_own_random_draws_repeat_also_after_resuming(quick, corpus):
+    config = replace(quick, attention=Noisy, max_updates=6, checkpoint_seconds=0)
+    interrupt(config, corpus, at=3)
+    assert outcome(run(config, corpus)) == outcome(run(config, corpus, runs="whole"))
+
+
 def test_attention_learns_the_demos_reordering():
     corpus = demo_corpus()
     translator = run(replace(DEMO, epochs=2), corpus).translator

@@ -39,7 +39,7 @@ def accept(recorded: dict[str, Entry]) -> None:
 
 def _is_the_same(run: Run, job: runs.Job, old_key: str) -> bool:
     settings = {runs.settings_digest(each.config, job.corpus) for each in (run, job)}
-    if len(settings) > 1 or job.key[:8] != old_key[:8]:  # the half for what it does
+    if len(settings) > 1 or not old_key.startswith(job.behaviour):
         return False
     has_weights = (run.folder / records.WEIGHTS).exists()
     return not has_weights or gives_its_outputs(run, job.corpus)

@@ -17,7 +17,14 @@ from babel.core import get_global
 
 from helpers.corpus import Corpus
 from helpers.errors import UserError
-from helpers.extras.reading import Rows, clean, from_records, read_lines, read_table
+from helpers.extras.reading import (
+    Rows,
+    clean,
+    from_records,
+    read_lines,
+    read_table,
+    without_blank_end,
+)
 from helpers.files import reading
 from helpers.text import MAX_CHARACTERS, Pair
 
@@ -83,7 +90,7 @@ Sides = tuple[Side, Side]
 def load_corpus(
     path: Any, source: str, target: str, *, seed: int = 0, exclude: Iterable[str] = ()
 ) -> Corpus:
-    """The pairs of a file, a folder, a zip or a table in memory: see docs/corpora.md.
+    """The pairs of a file, a folder, a zip or a table in memory: see docs/text.md.
 
     `path` may also map each split to its table, or to its source and target files.
     `seed` draws the held-out splits that are missing. Sources in `exclude` are dropped.
@@ -190,7 +197,7 @@ def _read(data: Any, sides: Sides) -> tuple[str, list[Pair]]:
         raise UserError(
             f"Give pairs, one table, or two aligned files: not {given!s:.200}."
         )
-    sources, targets = map(read_lines, paths)
+    sources, targets = (without_blank_end(read_lines(path)) for path in paths)
     if len(sources) != len(targets):
         raise UserError(
             f"{name} are out of step, with {len(sources)} and {len(targets)} lines."

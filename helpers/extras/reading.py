@@ -9,8 +9,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from helpers.errors import UserError
 from helpers.files import reading
 from helpers.text import normalise
@@ -41,12 +39,16 @@ def text_lines(data: bytes, name: object) -> list[str]:
 
 
 def read_lines(path: Path) -> list[str]:
-    """The lines of a file, which may be gzipped, but for any blank ones at its end."""
+    """The lines of a file, which may be gzipped."""
     with reading(path):
         data = path.read_bytes()
-        lines = text_lines(
-            gzip.decompress(data) if path.suffix == ".gz" else data, path
-        )
+        if path.suffix == ".gz":
+            data = gzip.decompress(data)
+    return text_lines(data, path)
+
+
+def without_blank_end(lines: list[str]) -> list[str]:
+    """An editor may have added those, so they say nothing of the count of sentences."""
     while lines and not lines[-1].strip():
         lines.pop()
     return lines
@@ -57,7 +59,9 @@ def read_table(path: Path) -> Rows:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     with reading(path.name):
         if suffix == ".parquet":
-            return from_records(pd.read_parquet(path))
+            from pandas import read_parquet
+
+            return from_records(read_parquet(path))
         text = "\n".join(read_lines(path)).replace("\r", "\n")
         if "json" not in suffix:
             return _separated(text, suffix == ".csv", path.name)
@@ -68,6 +72,8 @@ def read_table(path: Path) -> Rows:
 
 def from_records(records: Any) -> Rows:
     """The rows of anything that makes a DataFrame, flat or under "translation"."""
+    import pandas as pd  # slow to import, and translating doesn't need it
+
     with reading("the data as a table"):
         frame = pd.json_normalize(
             pd.DataFrame(records, dtype=object).to_dict("records")

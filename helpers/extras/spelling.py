@@ -14,7 +14,8 @@ COMMON = 150  # the rank by frequency within which articles and prepositions lie
 FAMILIAR = 1500  # and everyday nouns
 
 WORD = r"[^\W\d_]+"
-MARKUP = r"</?[A-Za-z][^<>]{0,200}>|[`*~]++|\x1b\[[\d;]*\w"  # the model never sees it
+# Tags, emphasis, a list's mark and terminal colours. The model never sees them.
+MARKUP = r"</?[A-Za-z][^<>]{0,200}>|[`*~]++|^[-–•>#]++(?= )|\x1b\[[\d;]*\w"
 # A literal is to come through unchanged: an address, a number with its sign and unit, a
 # code such as A380, or a symbol.
 LITERAL = (
@@ -112,7 +113,8 @@ class Spelling:
         start = 0
         for match in re.finditer(END, line):
             piece = line[start : match.end()]
-            if match["end"] and self._ends(piece, line[match.end() :][:40]):
+            rest = line[match.end() :][:40]
+            if match["end"] and rest and self._ends(piece, rest):
                 pieces.append(piece)
                 start = match.end()
         pieces = list(filter(None, map(str.strip, [*pieces, line[start:]])))
