@@ -31,9 +31,10 @@ accept: .venv/ready
 submission: .venv/ready
 	$(BIN)/python -m helpers submit
 
-# The files that every zip holds: those that git tracks, but for the hidden ones.
+# The files that every zip holds: those that git tracks, but for the hidden ones, and for
+# the stored runs of earlier releases and their tests, which would take it to 30 MB.
 file-list:
-	git ls-files ':!:.*' > project_files.txt
+	git ls-files ':!:.*' ':!:tests/released/format-*' ':!:tests/released/test_*' > project_files.txt
 
 # Colab's packages, and a folder with only the notebook and the zip. The last two lines show
 # what the notebook installed, and fail if it replaced anything.

@@ -86,7 +86,7 @@ def _resampled(kind: str, texts: Texts, references: Sequence[Texts]) -> np.ndarr
     """
     metric = _metric(kind, references)
     counts = np.array(metric._extract_corpus_statistics(texts, None), dtype=float)
-    totals = (_draws(len(texts)) @ counts).tolist()
+    totals = [(times @ counts).tolist() for times in _draws(len(texts))]
     return np.array([metric._compute_score_from_stats(each).score for each in totals])
 
 
@@ -113,12 +113,14 @@ def _metric(kind: str, references: Sequence[Texts]) -> Any:
 
 
 @lru_cache(maxsize=2)
-def _draws(count: int) -> np.ndarray:
+def _draws(count: int) -> list[np.ndarray]:
     """How often each sentence is in the split, and in each resample.
 
     Every system gets the same draws, so their scores pair up.
     """
-    draws = np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
-    return np.array(
-        [np.ones(count), *(np.bincount(row, minlength=count) for row in draws)]
-    )
+    rng = np.random.default_rng(0)
+    draws = [np.ones(count, np.uint8)]
+    for _ in range(RESAMPLES):
+        drawn = rng.integers(count, size=count)
+        draws.append(np.bincount(drawn, minlength=count).astype(np.uint8))
+    return draws

@@ -97,10 +97,9 @@ def plot_training(runs: Any, validation: Any = ()) -> Figure:
     """
     if not isinstance(runs, Mapping) or len(validation):
         runs = {"your model": (runs, validation)}
+    title = f"The training of {' and '.join(runs)}"
     has_bleu = any(isinstance(run, Run) for run in runs.values())
-    figure, panels = subplots(
-        "Training curves", (11 if has_bleu else 7, 4.2), 1 + has_bleu
-    )
+    figure, panels = subplots(title, (11 if has_bleu else 7, 4.2), 1 + has_bleu)
     loss = panels[0]
     for position, (name, run) in enumerate(runs.items()):
         colour = _colour(name, position)
@@ -118,7 +117,7 @@ def plot_training(runs: Any, validation: Any = ()) -> Figure:
         else:
             training = _by_update(run[0], len(run[0]))
             valid = _by_update(run[1], training.index.max())
-        loss.plot(training, "--", color=colour, linewidth=1, alpha=0.6)
+        loss.plot(training, "--", color=colour, linewidth=1.2, alpha=0.8)
         loss.plot(valid, color=colour, label=literal(name))
     loss.legend()
     loss.set(title="Loss: validation solid, training dashed", ylabel="Loss per token")
@@ -137,7 +136,9 @@ def _by_update(losses: Any, last: int) -> pd.Series:
 def plot_lengths(comparison: Comparison) -> Figure:
     """Both models' BLEU by the source's length, with the count of sentences in each."""
     table = comparison.by_length
-    figure, [axes] = subplots("BLEU by sentence length, with 95% intervals", (7.5, 4))
+    figure, [axes] = subplots(
+        f"{comparison.corpus.name}: BLEU by length, with 95% intervals", (7.5, 4)
+    )
     ticks = table.index + "\n(" + as_text(table, "sentences") + ")"
     for position, name in enumerate(comparison.written):
         _line(axes, ticks, table, name, _colour(name, position))
@@ -158,6 +159,7 @@ def plot_sweeps(*tables: pd.DataFrame) -> Figure:
         if points[setting].dtype.kind in "if":
             points = points.sort_values(setting)
         places = range(len(points))
+        axes.sharey(panels[0])
         _line(axes, places, points, "change", BLUE)
         axes.plot(points.index.get_loc(0), 0, "kD")
         axes.set_xticks(places, points[setting].map(name_of), rotation=30)
@@ -171,7 +173,7 @@ def plot_sweeps(*tables: pd.DataFrame) -> Figure:
 def plot_forest(table: pd.DataFrame) -> Figure:
     """From `Study.compare` or `Study.everything`, whose first row is the base."""
     base = table["course BLEU"].iloc[0]
-    variants = table.dropna(subset="change").sort_values("change", key=abs)
+    variants = table.dropna(subset="change").sort_values("change")
     title = f"Every variant against the base ({base:.1f}), with 95% intervals"
     figure, [axes] = subplots(title, (10, 1.5 + 0.33 * len(variants)))
     rows = range(len(variants))
@@ -252,7 +254,7 @@ def _draw(axes: Any, alignment: Alignment, ring: Sequence[str]) -> Any:
     axes.tick_params(labeltop=True, labelbottom=False, length=0, labelsize=9)
     axes.set_xticks(range(len(source)), map(literal, source), rotation=90)
     axes.set_yticks(range(len(target)), map(literal, target))
-    axes.set(xlabel="What it reads", ylabel="What attends")
+    axes.set(xlabel="Source", ylabel="Translation")
     axes.grid(False)
     for i in np.flatnonzero(np.isin(target, ring)):
         axes.plot(weights[i].argmax(), i, **RING)
@@ -273,4 +275,7 @@ def plot_layers(
             for i, head in enumerate(kinds[kind].attention[number - 1], start=1):
                 name = f"{kind.title()} layer {number}, head {i}"
                 maps[name] = kinds[kind]._replace(attention=head)
-    return plot_alignments(maps, f"The attention of {translator.name}", columns=4)
+    figure = plot_alignments(maps, f"The attention of {translator.name}", columns=4)
+    for axes in figure.axes[:-1]:  # the last is the colour bar
+        axes.set(xlabel="Keys", ylabel="Queries")
+    return figure

@@ -15,6 +15,7 @@ from test_notebook import PAGE, assert_clean, printed
 from helpers.handin import read_notebook
 
 NUMBER = r"\d+(?:\.\d+)?"
+LEFT_OUT = r"\.|tests/released/(format|test)"
 LISTED = (ROOT / "project_files.txt").read_text().splitlines()
 
 
@@ -60,7 +61,7 @@ def test_installed_from_git_it_translates_and_its_notebook_gives_the_saved_table
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs git's list of files")
 def test_the_list_of_the_projects_files_is_up_to_date():
     tracked = call("git", "ls-files", cwd=ROOT).splitlines()
-    wanted = [name for name in tracked if not name.startswith(".")]
+    wanted = [name for name in tracked if not re.match(LEFT_OUT, name)]
     assert wanted == LISTED, "Run `make file-list`."
 
 

@@ -103,7 +103,9 @@ def _arrow(axes: Any, *path: Any, **style: Any) -> None:
 
 if __name__ == "__main__":
     folder = files.PROJECT / "figures/diagrams"
-    before = plot_model("rnnencdec", "Without attention: one context for every word")
+    before = plot_model(
+        "rnnencdec", "Without attention: the same context for all words"
+    )
     before.savefig(folder / "bottleneck.png")
     plot_model("rnnsearch", "RNNsearch writes “park”").savefig(folder / "model.png")
     plot_unit().savefig(folder / "unit.png")
