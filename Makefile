@@ -23,7 +23,6 @@ benchmark: .venv/ready build/joeynmt/ready
 	$(BIN)/python -m tools.benchmarks.joey
 	$(BIN)/python -m tools.benchmarks.engine
 	$(BIN)/python -m tools.benchmarks.memory
-	$(BIN)/python -m tools.benchmarks.operations
 
 accept: .venv/ready
 	$(BIN)/python -m tools.accept

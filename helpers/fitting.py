@@ -33,6 +33,11 @@ def checkpoints(folder: Path, kind: str = "checkpoint") -> list[Path]:
     return sorted(folder.glob(f"{kind}-*.pt"), key=lambda path: path.stem[-9:])
 
 
+def last_update(folder: Path) -> int:
+    """That of the newest checkpoint, or 0."""
+    return max((int(path.stem[-9:]) for path in checkpoints(folder, "*")), default=0)
+
+
 def discard(paths: list[Path]) -> None:
     """Empty each first, since on Drive a deleted file goes to a bin that counts."""
     for path in paths:
@@ -63,7 +68,7 @@ def save(trainer: Trainer, folder: Path) -> None:
     discard([each for each in checkpoints(folder) if each < path][:-1])
 
 
-def resume(trainer: Trainer, folder: Path, key: str) -> bool:
+def resume(trainer: Trainer, folder: Path, key: str) -> None:
     """Go on from the newest whole checkpoint whose key starts so, if there is one."""
     for path in reversed(checkpoints(folder, "*")):
         try:
@@ -89,8 +94,7 @@ def resume(trainer: Trainer, folder: Path, key: str) -> bool:
         if state["cuda_random"] is not None and trainer.device.type == "cuda":
             torch.cuda.set_rng_state(state["cuda_random"])
         print(f"Resuming from update {trainer.progress.updates:,}.")
-        return True
-    return False
+        return
 
 
 def fit(trainer: Trainer, folder: Path) -> None:

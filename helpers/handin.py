@@ -26,14 +26,15 @@ from helpers.files import NOTEBOOK, PROJECT
 TOP = Path(NOTEBOOK.stem)  # the zip's one folder
 PATIENCE = 180  # seconds; JupyterLab saves by itself every 120
 CALL = re.compile(r"(?m)^[^#\n]*\bhand_in\(")
+HIDDEN = re.compile(r"(^|/)(\..|__pycache__|build/)")
 # The rest of a notebook's metadata may name its author, as Colab's does in every cell.
 KEPT = {"kernelspec", "language_info", "accelerator", "tags", "cellView", "jupyter"}
 
 
-def version() -> str:
-    """Names the code in helpers/ as it is now. The notebook prints this first."""
-    texts = identity.package_text().values()
-    return f"helpers/ at version {identity.digest([*map(identity.file_digest, texts)])}"
+def version(package: dict[Path, str] = identity.LOADED) -> str:
+    """Names the code of helpers/ that is running. The notebook prints this first."""
+    digests = list(map(identity.file_digest, package.values()))
+    return f"helpers/ at version {identity.digest(digests)}"
 
 
 def hand_in(*, include: str | Iterable[str] = (), old_outputs: bool = False) -> None:
@@ -144,8 +145,9 @@ def is_current(notebook: Any, history: list[str] | None) -> bool:
         in_order = all(counts) and counts == [*range(min(counts), max(counts) + 1)]
     outputs = str([cell.outputs for cell in cells])
     versions = set(re.findall(r"helpers/ at version \w+", outputs))
+    has_failed = "'output_type': 'error'" in outputs
     return (
-        in_order and "'output_type': 'error'" not in outputs and versions <= {version()}
+        in_order and not has_failed and versions <= {version(identity.package_text())}
     )
 
 
@@ -169,7 +171,8 @@ def pack(
         )
     with files.reading(PROJECT / "project_files.txt"):
         listed = (PROJECT / "project_files.txt").read_text().splitlines()
-    contents = {Path(name): PROJECT / name for name in listed}
+    paths = [*map(PROJECT.joinpath, listed), *PROJECT.glob("helpers/**/*.py")]
+    contents = {path.relative_to(PROJECT): path for path in paths}
     yours = _included(include, folder)
     for run in runs:  # without its checkpoints
         for path in filter(_is_result, (folder / run).iterdir()):
@@ -184,9 +187,7 @@ def pack(
         "yours.txt": "\n".join(name.as_posix() for name in yours.keys() - contents),
     }
     zipped = BytesIO()
-    with ZipFile(
-        zipped, "w", ZIP_DEFLATED, compresslevel=9, strict_timestamps=False
-    ) as z:
+    with ZipFile(zipped, "w", ZIP_DEFLATED, strict_timestamps=False) as z:
         for title, text in made.items():
             z.writestr(f"{TOP}/{title}", text)
         for name, path in (contents | yours).items():
@@ -215,9 +216,7 @@ def _included(names: Iterable[str], folder: Path) -> dict[Path, Path]:
             )
         for path in folder / place, *(folder / place).rglob("*"):
             inner = path.relative_to(folder / place).as_posix()
-            if path.is_file() and not re.search(
-                r"(^|/)(\..|__pycache__|build/)", inner
-            ):
+            if path.is_file() and not HIDDEN.search(inner):
                 found[path.relative_to(folder)] = path
     return found
 
@@ -225,9 +224,8 @@ def _included(names: Iterable[str], folder: Path) -> dict[Path, Path]:
 def _clean(notebook: Any) -> None:
     """Leave out who ran it, and turn the hand-in off for whoever runs it next."""
     for part in notebook, *notebook.cells:
-        part.metadata = {
-            name: part.metadata[name] for name in part.metadata.keys() & KEPT
-        }
+        for name in part.metadata.keys() - KEPT:
+            del part.metadata[name]
     notebook.metadata["colab"] = {"gpuType": "T4"}
     for cell in notebook.cells:
         if cell.cell_type == "code":

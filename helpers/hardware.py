@@ -3,12 +3,13 @@
 import ctypes
 import os
 import platform
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 
 import torch
-from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
+from torch import Tensor
+from torch.nn import functional as F
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -46,11 +47,12 @@ def bf16_if_native(x: Tensor) -> Tensor:
     return x.bfloat16() if is_native and x.dtype == torch.float32 else x
 
 
+@cache
 def prepare_memory() -> None:
-    """Suit this process to training on a CPU."""
+    """Suit this process to training and searching on a CPU."""
     # In bf16 a kernel is compiled for each shape, and all of them would take gigabytes.
-    for cache in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
-        os.environ.setdefault(cache, "64")
+    for name in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
+        os.environ.setdefault(name, "64")
     # Linux would take back each large tensor's pages, and clear new ones for the next
     # update: a third of its time. So ask the allocator to keep them.
     if platform.libc_ver()[0] == "glibc" and not torch.cuda.is_available():
@@ -59,22 +61,24 @@ def prepare_memory() -> None:
         libc.mallopt(-1, 2**30)  # M_TRIM_THRESHOLD, in bytes
 
 
-def quick_products(x: Tensor) -> AbstractContextManager:
-    """For a search of `x` [S, B]. On AMD's AVX-512, oneDNN is twice as fast as MKL."""
+@contextmanager
+def quick_products() -> Iterator[None]:
+    """For a search. On AMD's AVX-512, oneDNN is twice as fast as the default."""
     cpu = torch.cpu.get_capabilities()
-    is_suited = x.is_cpu and cpu.get("avx512_f") and "AMD" in cpu["cpu_name"]
-    return _ByOneDnn() if is_suited and x.shape[1] >= 12 else nullcontext()
+    usual = F.linear
 
+    def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+        is_large = x.shape[:-1].numel() >= 64
+        if is_large and x.is_cpu and x.dtype == torch.float32 and x.is_inference():
+            return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+        return usual(x, weight, bias)
 
-class _ByOneDnn(TorchFunctionMode):
-    def __torch_function__(
-        self, func: Any, types: Any, args: Any = (), kwargs: Any = None
-    ) -> Any:
-        if func is nn.functional.linear and len(args) == 3:
-            x, weight, _ = args
-            if x.dtype == torch.float32 and x.numel() >= 32 * weight.shape[1]:
-                return torch.ops.mkldnn._linear_pointwise(*args, "none", [], "")
-        return func(*args, **kwargs or {})
+    if cpu.get("avx512_f") and "AMD" in cpu["cpu_name"]:
+        F.linear = linear  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        F.linear = usual
 
 
 def describe(device: torch.device, precision: str) -> str:

@@ -42,9 +42,8 @@ DEVICE = r"cpu|cuda(:\d+)?"  # it changes a run's speed, so it is no value
 
 def package_text() -> dict[Path, str]:
     """The package's files as they are now."""
-    return {
-        path: path.read_text("utf-8") for path in sorted(files.PACKAGE.glob("*.py"))
-    }
+    paths = sorted(files.PACKAGE.rglob("*.py"))
+    return {path: path.read_text("utf-8") for path in paths}
 
 
 LOADED = package_text()  # as Python loaded them
@@ -66,7 +65,8 @@ def key(config: Config, corpus: Corpus) -> str:
     counted = [
         file_digest(text)
         for path, text in LOADED.items()
-        if not re.fullmatch(f"{BY_DEFINITION}|{NOT_COUNTED}", path.stem)
+        if path.parent == files.PACKAGE
+        and not re.fullmatch(f"{BY_DEFINITION}|{NOT_COUNTED}", path.stem)
     ]
     text = describe([settings, corpus.digest, built, counted])
     return f"{digest(behaviour)}-{text}"

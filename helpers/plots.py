@@ -117,10 +117,14 @@ def plot_training(runs: Any, validation: Any = ()) -> Figure:
         else:
             training = _by_update(run[0], len(run[0]))
             valid = _by_update(run[1], training.index.max())
-        loss.plot(training, "--", color=colour, linewidth=1.2, alpha=0.8)
-        loss.plot(valid, color=colour, label=literal(name))
+        # A list has each batch's own loss, which is too noisy for dashes.
+        style: dict = {"ls": "--"} if isinstance(run, Run) else {"alpha": 0.4}
+        loss.plot(
+            training, color=colour, lw=1, label=literal(f"{name}, training"), **style
+        )
+        loss.plot(valid, color=colour, lw=2, label=literal(f"{name}, validation"))
     loss.legend()
-    loss.set(title="Loss: validation solid, training dashed", ylabel="Loss per token")
+    loss.set(title="Loss", ylabel="Loss per token")
     for axes in panels:
         axes.set(xlabel="Updates (iterations)", xlim=0)
     return figure

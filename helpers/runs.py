@@ -121,12 +121,8 @@ def load(model: str | Path, *parts: Any, runs: Folder = None) -> Run:
     """A finished run of any release, by its name or folder, with your `parts` in it."""
     folder = (named(runs) | recorded()).get(str(model), Path(model))
     if not (folder / RECORD).exists():
-        names = ", ".join(
-            [*named(runs), *(each for each in recorded() if each.isalpha())]
-        )
-        raise UserError(
-            f"No run is called '{model}'. Give a folder, or one of: {names}."
-        )
+        names = [*named(runs), *filter(str.isalpha, recorded())]
+        raise UserError(f"No run is called '{model}'. Try a folder, or {names}.")
     return Run(folder, records.read_record(folder, parts))
 
 
@@ -214,26 +210,29 @@ class Job:
         if left_out:
             print(f"Leaving out {left_out:,} pairs of over {config.max_length} tokens.")
         with _locked(folder):
-            if not fitting.resume(trainer, folder, folder.name):
-                self._adopt(trainer, resume)
+            self._resume(trainer, Path(resume or folder))
             fitting.fit(trainer, folder)
             before = parent.record.progress if parent else Progress()
             return self.store(translator, before + trainer.progress)
 
-    def _adopt(self, trainer: Trainer, resume: Folder) -> None:
-        """Take over a half-trained run of other code, or say that there is one."""
+    def _resume(self, trainer: Trainer, other: Path) -> None:
+        """Go on from its own folder, or adopt `other` if that has come further."""
+        folder = self.folder
         start = settings_digest(self.config, self.corpus)
-        if resume:
-            if self.config.own_parts or self.config.edits:
-                start = ""  # any will do, as earlier releases hashed your parts' text
-            if not fitting.resume(trainer, Path(resume), start):
-                raise UserError(f"{resume} holds no checkpoint to resume.")
+        if other != folder and not fitting.last_update(other):
+            raise UserError(f"{other} holds no checkpoint to resume.")
+        if fitting.last_update(other) > fitting.last_update(folder):
+            # Earlier releases hashed the text of your parts, so then any key will do.
+            has_parts = self.config.own_parts or self.config.edits
+            fitting.resume(trainer, other, "" if has_parts else start)
             return
-        for other in filter(fitting.checkpoints, self.runs.glob(f"{start}*")):
-            print(
-                f"Other code or an earlier release left these settings half trained. "
-                f"To go on from there, pass resume={str(other)!r}, or --resume."
-            )
+        fitting.resume(trainer, folder, folder.name)
+        for each in filter(fitting.checkpoints, self.runs.glob(f"{start}*")):
+            if fitting.last_update(each) > trainer.progress.updates:
+                print(
+                    "Other code, or an older release, left this run half trained. "
+                    f"To go on from there, pass resume={str(each)!r}, or --resume."
+                )
 
     def store(self, translator: Translator, progress: Progress) -> Run:
         """Write the finished run's files."""
@@ -332,17 +331,15 @@ def _ensemble(
         members.append(done)
     job = ensemble_job(members, corpus, runs)
     progress = sum((each.record.progress for each in members), Progress())
-    return job.find(use_recorded) or job.store(
-        as_one(members), replace(progress, curve=[])
-    )
+    progress.curve.clear()
+    return job.find(use_recorded) or job.store(as_one(members), progress)
 
 
 def as_one(members: Iterable[Run]) -> Translator:
     """The ensemble of finished runs."""
     translators = [each.translator for each in members]
-    return replace(
-        translators[0], model=Ensemble(*(each.model for each in translators))
-    )
+    models = [each.model for each in translators]
+    return replace(translators[0], model=Ensemble(*models))
 
 
 def extend(

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, inf
 
+from helpers import hardware
 from helpers.errors import UserError
-from helpers.hardware import quick_products
 from helpers.model import Model, select
 from helpers.text import EOS, PAD, SOS, UNK
 
@@ -138,7 +138,8 @@ def beam_search(
     length_penalty: float = 1,
 ) -> list[list[Hypothesis]]:
     """The hypotheses of each sentence of `source` [S, B], best first by their score."""
-    with quick_products(source):
+    hardware.prepare_memory()
+    with hardware.quick_products():
         beams = list(
             grow(model, source, width, unknown)
         )  # read once the device is done

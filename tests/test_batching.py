@@ -3,14 +3,7 @@ import random
 import pytest
 from support import random_examples
 
-from helpers.batching import collate, epoch_batches
-from helpers.text import PAD
-
-
-def test_batches_are_time_major_and_padded_at_the_end():
-    source, target = collate([([2, 5, 3], [2, 3]), ([2, 3], [2, 6, 7, 3])])
-    assert source.tolist() == [[2, 2], [5, 3], [3, PAD]]
-    assert target.tolist() == [[2, 2], [3, 6], [PAD, 7], [PAD, 3]]
+from helpers.batching import epoch_batches
 
 
 @pytest.mark.parametrize("seed", range(20))

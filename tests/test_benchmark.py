@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from helpers import Trainer, UserError, load, new_translator
-from tools.benchmarks import engine, joey, memory, operations
+from helpers import Trainer, load, new_translator
+from tools.benchmarks import engine, joey, memory
 
 LOG = "Total params: 1234\nTokens per Sec:      10, Lr\nTokens per Sec:     250, Lr"
 
@@ -41,38 +41,12 @@ def test_joeynmt_gets_our_tokens_and_sizes_and_its_last_rate_counts(
     assert seen["model"]["decoder"]["hidden_size"] == quick.hidden_dim
 
 
-def test_a_missing_joeynmt_names_the_cure(quick, corpus):
-    with pytest.raises(UserError, match="run make benchmark"):
-        joey.compare(quick, corpus)
-
-
-def test_a_race_takes_turns_and_gives_the_median(monkeypatch):
-    clock = iter([0, 1, 0, 2, 0, 50, 0, 2, 0, 4, 0, 2])
-    monkeypatch.setattr(engine, "time", SimpleNamespace(process_time=clock.__next__))
-    sides = {
-        "ours": SimpleNamespace(translate=lambda lines, _: lines),
-        "peer": SimpleNamespace(translate=lambda lines, _: ["a"] * len(lines)),
-    }
-    assert engine.race(sides, ["a", "b", "c", "d"], beam=1) == {
-        "ours": {"sentences_per_second": 1, "same_output": 1},
-        "peer": {"sentences_per_second": 2, "same_output": 0.25},
-    }
-
-
 def test_ctranslate2_writes_what_we_do_from_the_same_weights():
     pytest.importorskip("ctranslate2")
     ours = load("transformer").translator
     lines = ["Ein Hund läuft durch den Schnee.", "Zwei Männer sitzen auf einer Bank."]
     theirs = engine.Engine(ours, "float32")
     assert theirs.translate(lines, beam=1) == ours.translate(lines, beam=1)
-
-
-def test_operations_are_counted_and_views_are_not(quick, corpus):
-    x = torch.ones(4)
-    with operations.Operations() as counter:
-        (x.view(2, 2).T + 1).tanh()[0]
-    assert counter.count == 2
-    assert operations.count_operations(quick, corpus) > 500
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -13,7 +13,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 import helpers
-from helpers import UserError, hand_in, handin, identity, runs
+from helpers import UserError, hand_in, handin, runs
 
 ZIP = Path("build/machine_translation.zip")
 OWN = "machine_translation.ipynb"
@@ -112,11 +112,9 @@ def test_submit_has_the_same_rule(command, spoil):
     assert command("submit", "--old-outputs")[0] == 0
 
 
-def test_the_version_follows_the_code_and_not_the_comments(monkeypatch):
-    versions = []
-    for text in "a = 1", "a = 1  # one", "a = 2":
-        monkeypatch.setattr(identity, "package_text", {Path(): text}.copy)
-        versions.append(helpers.version())
+def test_the_version_follows_the_code_and_not_the_comments():
+    texts = "a = 1", "a = 1  # one", "a = 2"
+    versions = [helpers.version({Path(): text}) for text in texts]
     assert versions[0] == versions[1] != versions[2]
 
 
@@ -142,7 +140,7 @@ def test_it_holds_your_loaded_modules_used_runs_and_named_files_only(
     in_a_kernel, brief, corpus, monkeypatch
 ):
     create("mine/__init__.py", "mine/part.py", "unused.py", "diary.txt", "report.pdf")
-    create("data/ü b.csv", "data/.env", "project/kaggle.json")
+    create("data/ü b.csv", "data/.env", "project/kaggle.json", "project/helpers/new.py")
     monkeypatch.syspath_prepend(Path.cwd())
     monkeypatch.setattr(sys, "dont_write_bytecode", False)
     __import__("mine.part")
@@ -152,7 +150,8 @@ def test_it_holds_your_loaded_modules_used_runs_and_named_files_only(
     stored = "run.json", "spellings.json", "vocabularies.json", "weights.safetensors"
     expected = {"mine/__init__.py", "mine/part.py", "report.pdf", "data/ü b.csv"}
     assert yours() == expected | {f"runs/{folder.name}/{name}" for name in stored}
-    assert len(ZipFile(ZIP).namelist()) == len(yours()) + 4
+    assert len(ZipFile(ZIP).namelist()) == len(yours()) + 5
+    assert not packed("helpers/new.py")
 
     os.utime("mine/part.py", (3e9, 3e9))
     with pytest.raises(UserError, match="was edited since it ran"):

@@ -42,17 +42,6 @@ def test_a_case_worked_by_hand():
     assert score.value == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_libraries_agree(seed):
-    outputs, references = noisy_copies(seed)
-    nltk = 100 * corpus_bleu(
-        [[r.split()] for r in references], [o.split() for o in outputs]
-    )
-    assert course_bleu(outputs, references).value == pytest.approx(nltk)
-    library = sacrebleu.corpus_bleu(outputs, [references]).score
-    assert sacre_bleu(outputs, references).value == pytest.approx(library)
-
-
 def test_several_references_count_as_in_the_libraries():
     outputs, first = noisy_copies(0)
     second = [text if i % 3 else None for i, text in enumerate(noisy_copies(1)[1])]

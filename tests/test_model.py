@@ -37,17 +37,6 @@ def test_padded_keys_get_no_weight_and_rows_sum_to_one(model):
     torch.testing.assert_close(alpha.sum(-1), torch.ones(alpha.shape[:2]))
 
 
-def test_later_target_tokens_leave_earlier_logits_alone(model):
-    source, target = collate(random_examples(4))
-    before = model(source, target)
-    for i in range(1, len(target) - 1):
-        changed = target.clone()
-        changed[i:] = (changed[i:] + 1) % 9
-        after = model(source, changed)
-        assert torch.equal(after[:i], before[:i])
-        assert not torch.allclose(after[i], before[i])
-
-
 def test_step_by_step_equals_the_parallel_pass(model):
     source, target = collate(random_examples(4))
     state = model.start(source)

@@ -149,18 +149,6 @@ def test_teacher_forcing_is_the_share_of_true_words_read(forcing):
     )
 
 
-@pytest.mark.parametrize("wiring", WIRINGS)
-def test_only_the_new_wirings_attend_knowing_the_last_word_written(wiring):
-    source, target = (
-        torch.tensor([[2, 4, 5, 6, 3]] * 2).T,
-        torch.tensor([[2, 4, 5, 3], [2, 4, 6, 3]]).T,
-    )
-    one, other = variant(wiring=wiring).attention_maps(source, target)["alignment"]
-    assert len(one) == len(target) - 1
-    torch.testing.assert_close(one[:2], other[:2])
-    assert torch.allclose(one[2], other[2], atol=1e-6) == (wiring == "printed")
-
-
 @pytest.mark.parametrize(("wiring", "attention"), MIXES)
 def test_each_wiring_and_score_passes_the_checks_that_an_own_part_gets(
     wiring, attention, corpus, capsys

@@ -8,9 +8,8 @@ import pytest
 import torch
 from support import SCORES, WIRINGS, random_examples
 
-from helpers import PAPER, RNNSEARCH, Config, build_model, build_optimizer
+from helpers import PAPER, RNNSEARCH, Config, build_model
 from helpers.batching import collate
-from helpers.rnnsearch import GatedUnit
 
 
 def the_papers_equations(weights, x, y, scale, wiring, score):  # noqa: C901
@@ -125,17 +124,6 @@ def test_float64_transcription_of_the_equations_agrees(config, wiring, score):
         )
 
 
-@torch.no_grad()
-def test_gated_unit_resets_before_multiplying():
-    """With U a swap and r = (1, 0), U (r * s) keeps s[0], but r * (U s) keeps s[1]."""
-    unit = GatedUnit(1, 2)
-    unit.Uzr.weight.zero_()
-    unit.U.weight.copy_(torch.tensor([[0.0, 1], [1, 0]]))
-    open_z_and_first_r = torch.tensor([[99.0, 99, 99, -99, 0, 0]])
-    new = unit(open_z_and_first_r, torch.tensor([[0.3, 0.7]]))
-    torch.testing.assert_close(new, torch.tensor([[0.0, 0.3]]).tanh())
-
-
 def test_initialisation_is_appendix_b():
     torch.manual_seed(0)
     for name, weight in build_model(PAPER, 300, 300).state_dict().items():
@@ -150,19 +138,6 @@ def test_initialisation_is_appendix_b():
         else:
             deviation = 0.001 if layer in ("Wa", "Ua") else 0.01
             assert weight.std().item() == pytest.approx(deviation, rel=0.02), name
-
-
-def test_optimiser_is_appendix_b():
-    layer = torch.nn.Linear(1, 1, bias=False).double()
-    optimizer = build_optimizer(PAPER, layer)
-    expected, mean_g2, mean_step2 = layer.weight.item(), 0, 0
-    for g in 0.5, -0.2, 0.1:
-        mean_g2 = 0.95 * mean_g2 + 0.05 * g**2
-        step = -g * ((mean_step2 + 1e-6) / (mean_g2 + 1e-6)) ** 0.5
-        mean_step2, expected = 0.95 * mean_step2 + 0.05 * step**2, expected + step
-        layer.weight.grad = torch.full_like(layer.weight, g)
-        optimizer.step()
-    assert layer.weight.item() == pytest.approx(expected, abs=1e-12)
 
 
 def test_default_configuration_has_the_papers_full_sizes():

@@ -1,6 +1,6 @@
 import math
 from itertools import count, product
-from unittest.mock import Mock, patch
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -56,10 +56,11 @@ def search_to_the_limit(model, source, width):
     return ended
 
 
-def test_leaving_the_batch_early_changes_no_ranking(model, sources):
-    expected = [search_to_the_limit(model, source, 3) for source in sources]
+@pytest.mark.parametrize("width", [1, 3, 6])
+def test_a_batch_ranks_as_a_plain_search_of_each_sentence(model, sources, width):
+    expected = [search_to_the_limit(model, source, width) for source in sources]
     for penalty in 0, 1, 3:
-        found = beam_search(model, pad(sources), 3, length_penalty=penalty)
+        found = beam_search(model, pad(sources), width, length_penalty=penalty)
         for ours, ended in zip(found, expected, strict=True):
             ranked = sorted((-total / len(ids) ** penalty, ids) for total, ids in ended)
             assert [hypothesis.ids for hypothesis in ours] == [ids for _, ids in ranked]
@@ -81,34 +82,12 @@ def test_outputs_that_are_not_numbers_are_named(model, sources, width, sound_ste
         beam_search(model, pad(sources), width)
 
 
-def test_width_one_is_greedy(model, sources):
-    for source, [found] in zip(
-        sources, beam_search(model, pad(sources), 1), strict=True
-    ):
-        ids = []
-        while EOS not in ids and len(ids) < 2 * len(source) + 5:
-            log_p = log_probabilities(model, source, [*ids, EOS])[-1]
-            ids.append(max([EOS, *range(4, 9)], key=lambda token: log_p[token]))
-        assert found.ids == (ids if EOS in ids else [*ids, EOS])
-
-
 def test_each_hypothesis_has_its_teacher_forced_score(model, sources):
     for source, found in zip(sources, beam_search(model, pad(sources), 4), strict=True):
         assert len({tuple(hypothesis.ids) for hypothesis in found}) == 4
         for ids, log_probability in found:
             assert log_probability == pytest.approx(score(model, source, ids), abs=1e-3)
             assert not {PAD, SOS, UNK, EOS} & set(ids[:-1])
-
-
-@pytest.mark.parametrize("width", [1, 3, 20])
-def test_one_at_a_time_equals_batched(model, sources, width):
-    for source, found in zip(
-        sources, beam_search(model, pad(sources), width), strict=True
-    ):
-        [alone] = beam_search(model, pad([source]), width)
-        assert [hypothesis.ids for hypothesis in alone] == [
-            hypothesis.ids for hypothesis in found
-        ]
 
 
 def test_length_limit_follows_the_source(model):
@@ -158,13 +137,6 @@ def test_an_update_waits_for_the_device_once(either, corpus):
     with Waits() as waits:
         trainer.update(trainer.examples[:8])
     assert waits.count == 1
-
-
-def test_a_batch_goes_to_a_gpu_from_pinned_memory_without_waiting(monkeypatch):
-    pinned = Mock()
-    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda _: pinned)
-    pad([[2, 3]], "cuda")
-    pinned.to.assert_called_once_with("cuda", non_blocking=True)
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")

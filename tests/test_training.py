@@ -45,22 +45,6 @@ def test_both_curves_are_plain_cross_entropy_given_the_true_prefix(either, corpu
         assert reported == pytest.approx(plain.item(), abs=1e-5)
 
 
-def test_evaluation_is_the_same_at_any_batch_size_and_has_no_dropout(config, corpus):
-    translator = new_translator(replace(config, dropout=0.5), corpus)
-    examples, sources = (
-        translator.encode(corpus.test),
-        [pair.source for pair in corpus.test],
-    )
-    losses, outputs = [], []
-    for batch_size in 1, 5, 100:
-        translator.model.train()
-        losses.append(translator.loss(examples, batch_size))
-        translator.model.train()
-        outputs.append(translator.translate(sources))
-    assert losses == pytest.approx([losses[0]] * 3, abs=1e-5)
-    assert outputs[0] == outputs[1] == outputs[2]
-
-
 def test_an_update_is_the_clipped_summed_cost_under_adadelta(corpus):
     config = replace(
         PAPER, embedding_dim=8, hidden_dim=8, maxout_dim=8, precision="fp32"

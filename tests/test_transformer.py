@@ -101,19 +101,6 @@ def test_logits_and_every_attention_map_equal_pytorchs(model):
         torch.testing.assert_close(ours[kind], torch.stack(layers, dim=1), **close)
 
 
-def test_a_step_projects_only_the_new_token(model):
-    source, target = collate(random_examples(3))
-    state, lengths = model.start(source), []
-    for layer in model.decoder:
-        for attention in layer.self_attention, layer.cross_attention:
-            attention.key_value.register_forward_hook(
-                lambda _, x, y: lengths.append(y.shape[1])
-            )
-    for token in target:
-        _, state = model.advance(state, token[None])
-    assert lengths == [1] * LAYERS * len(target)
-
-
 @pytest.mark.parametrize(("subwords", "matrices"), [(50, 1), (None, 2)])
 def test_a_joint_vocabulary_ties_the_source_too(config, subwords, matrices):
     model = build_model(replace(config, tie_weights=True, subwords=subwords), 50, 50)

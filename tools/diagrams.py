@@ -22,9 +22,8 @@ def plot_model(name: str, title: str) -> Figure:
     if attends:
         rows[2:2] = "Backward unit", "Annotations", "Scores", "Attention weights"
     figure, [axes] = subplots(title, (3 + n, 0.8 * len(rows)))
-    axes.set(
-        xlim=(-1.5, n - 0.4), ylim=(-0.4, len(rows) - 0.5), xticks=[], frame_on=False
-    )
+    axes.set(xlim=(-1.5, n - 0.4), xticks=[], frame_on=False)
+    axes.set_ylim(-0.4, len(rows) - 0.5)
     axes.set_yticks(range(len(rows)), rows)
 
     y = rows.index("Decoder")
@@ -82,15 +81,18 @@ def plot_unit() -> Figure:
     word = _node(axes, 1.9, 0, "the word")
     update = _node(axes, 3, 0, "update gate $z$,\nfrom $s$ and the word", ORANGE)
     _arrow(axes, old, seen, proposal, new)
-    for ends in (old, new), (reset, seen), (word, proposal), (update, new):
-        _arrow(axes, *ends)
+    _arrow(axes, old, new)
+    _arrow(axes, reset, seen)
+    _arrow(axes, word, proposal)
+    _arrow(axes, update, new)
     return figure
 
 
 def _node(axes: Any, x: float, y: float, label: str, colour: str = "white") -> Any:
     pale = [0.7 + 0.3 * channel for channel in to_rgb(colour)]
     box = {"boxstyle": "round", "facecolor": pale, "edgecolor": colour}
-    return axes.text(x, y, label, ha="center", va="center", bbox=box, size=12, zorder=4)
+    centred = {"ha": "center", "va": "center"}
+    return axes.text(x, y, label, bbox=box, size=12, zorder=4, **centred)
 
 
 def _arrow(axes: Any, *path: Any, **style: Any) -> None:

@@ -51,21 +51,12 @@ class Typist:
 
     def __init__(self, translator: Translator, spellings: Path | None = None) -> None:
         self.translator = translator
-        source = translator.source
         if spellings and spellings.exists():
             self.spelling = Spelling(**files.read_json(spellings))
-        elif isinstance(source, Vocabulary):  # second best: those of its vocabulary
-            into = getattr(translator.target, "language", "")
-            self.spelling = Spelling(
-                source.language, " ".join(source.spellings), into=into
-            )
         else:
-            pieces = " ".join(source.lookup_tokens(range(len(source))))
-            self.spelling = Spelling("xx", " ".join(re.findall(r"▁(\w+)", pieces)))
-        self.into_english = (self.spelling.language + self.spelling.into) in (
-            "deen",
-            "esen",
-        )
+            self.spelling = _from_vocabulary(translator)
+        languages = f"{self.spelling.language}-{self.spelling.into}"
+        self.into_english = languages in ("de-en", "es-en")
 
     def answer(
         self, lines: Sequence[str], beam: int = 5, unknown: str = "copy"
@@ -93,30 +84,28 @@ class Typist:
                 if sentence in found:
                     best = self._faithful(sentence, found[sentence], beam, unknown)
                     notes += self._notes(sentence, best)
-                    lacks += self._faults(sentence, best.text) + self._new_words(
-                        sentence, best.text
-                    )
+                    lacks += self._faults(sentence, best.text)
+                    lacks += self._new_words(sentence, best.text)
                 chosen.append(best)
             if lacks:
                 notes.append(f"the translation lacks, or repeats: {', '.join(lacks)}")
-            answers.append(
-                Answer(" ".join(each.text for each in chosen), notes, chosen)
-            )
+            text = " ".join(each.text for each in chosen)
+            answers.append(Answer(text, notes, chosen))
         return answers
 
     def alignments(self, answer: Answer) -> list[Alignment]:
         """Each sentence's map. A label has the model's token, and what it is for."""
         maps = []
         for option in filter(lambda each: each.ids, answer.chosen):
-            rows, columns, weights = align(option.read, option.ids, self.translator)[
-                "alignment"
-            ]
+            kinds = align(option.read, option.ids, self.translator)
+            rows, columns, weights = kinds["alignment"]
             for place, word in option.copies.items():
                 rows[place] += f" → {word}"
             for labels in rows, columns:
                 for place, label in enumerate(labels):
                     meant = _restored(label, option.stand_ins)
-                    labels[place] += f" (for {meant.strip('▁')})" * (meant != label)
+                    if meant != label:
+                        labels[place] += f" (for {meant.strip('▁')})"
             maps.append(Alignment(rows, columns, weights))
         return maps
 
@@ -131,9 +120,8 @@ class Typist:
             return Option(translator.decode(ids, copies), read, ids, copies)
 
         found = []
-        for read, hypotheses in zip(
-            sentences, translator.hypotheses(sentences, beam, unknown), strict=True
-        ):
+        beams = translator.hypotheses(sentences, beam, unknown)
+        for read, hypotheses in zip(sentences, beams, strict=True):
             found.append([option(read, ids) for ids, _ in hypotheses])
         return found
 
@@ -181,9 +169,8 @@ class Typist:
         for word in words_of(sentence):
             # Subwords spell any word. A script without capitals may have no spaces.
             is_new = word.lower() != word.upper() and not self.spelling.usual(word)
-            if word not in translation and (
-                is_new or self.translator.unknown_words(word)
-            ):
+            is_unknown = is_new or self.translator.unknown_words(word)
+            if is_unknown and word not in translation:
                 faults.append(f"the unknown word {word}")
         return faults
 
@@ -196,6 +183,16 @@ class Typist:
         if re.fullmatch(r"[A-ZÄÖÜ]\S*( \S+)?", sentence) and best.text.count(" ") > 2:
             notes.append("so short an input is unreliable")
         return notes
+
+
+def _from_vocabulary(translator: Translator) -> Spelling:
+    """Second best, for a model whose corpus is not at hand."""
+    source = translator.source
+    if isinstance(source, Vocabulary):
+        into = getattr(translator.target, "language", "")
+        return Spelling(source.language, " ".join(source.spellings), into=into)
+    pieces = " ".join(source.lookup_tokens(range(len(source))))
+    return Spelling("xx", " ".join(re.findall(r"▁(\w+)", pieces)))
 
 
 def _miscounted(literals: list[str], translation: str) -> list[str]:

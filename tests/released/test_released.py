@@ -1,4 +1,8 @@
-"""What earlier releases stored still opens and resumes, and trains as it did."""
+"""What earlier releases stored still opens and resumes, and trains as it did.
+
+Each folder was filled by a script that runs only in a checkout of its release. To see
+one: `git show 44c5981:tests/released/format-4/made_by.py`.
+"""
 
 import json
 import shutil
@@ -7,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from support import LSTM, ROOT, Mine, fit, new_trainer
+from support import LSTM, ROOT, Mine, fit, interrupt, new_trainer
 
 import helpers
 from helpers import UserError, load, run
@@ -73,6 +77,7 @@ def test_a_stored_name_still_finds_its_run():
 def test_a_stored_checkpoint_resumes_to_where_the_release_ended(folder, corpus, capsys):
     whole = load(folder, Mine, LSTM)
     half = shutil.copytree(folder.parents[1] / "interrupted" / folder.name, "half")
+    interrupt(whole.config, corpus, at=1)  # as if the advice had been read too late
     resumed = run(replace(whole.config, checkpoint_seconds=60), corpus, resume=half)
     assert "Resuming from update 25." in capsys.readouterr().out
     weights = (each.translator.model.state_dict() for each in (resumed, whole))
