@@ -50,7 +50,7 @@ def test_installed_from_git_it_translates_and_its_notebook_gives_the_saved_table
     assert_clean(again)
     for cell, saved in zip(again.cells, PAGE.cells, strict=True):
         if "recorded" in cell.metadata.get("tags", []):  # the live run has its rounding
-            now, then = (printed(PAGE | {"cells": [each]}) for each in (cell, saved))
+            now, then = (printed({"cells": [each]}) for each in (cell, saved))
             assert re.sub(NUMBER, "", now).split() == re.sub(NUMBER, "", then).split()
             now, then = (
                 list(map(float, re.findall(NUMBER, each))) for each in (now, then)

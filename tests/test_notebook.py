@@ -20,7 +20,7 @@ PROSE = "\n\n".join(cell.source for cell in PAGE.cells if cell.cell_type == "mar
 
 
 def outputs(notebook):
-    return [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    return [output for cell in notebook["cells"] for output in cell.get("outputs", [])]
 
 
 def printed(notebook):
