@@ -97,17 +97,18 @@ def _refuse_shifted(texts: list[str], references: list[str], path: Path) -> None
     The limit is 1, and less for a file too short to reach that.
     """
 
+    def trigrams(text: str) -> set[str]:
+        return set(re.findall(r"(?=(\w{3}))", text.lower()))
+
     def overlap(text: str, reference: str) -> float:
-        a, b = (
-            set(re.findall(r"(?=(\w{3}))", each.lower())) for each in (text, reference)
-        )
+        a = trigrams(text)
+        b = trigrams(reference)
         return len(a & b) / max(1, len(a | b))
 
     own = np.array([*map(overlap, texts, references)])
     for shift in 1, -1, 2, -2:
-        lead = (
-            [*map(overlap, texts, np.roll(references, -shift))] - own - 0.03
-        )  # by chance
+        neighbours = np.array([*map(overlap, texts, np.roll(references, -shift))])
+        lead = neighbours - own - 0.03  # less what chance gives
         is_ahead = np.convolve(lead, np.ones(20)) > min(1, len(own) / 6)
         if is_ahead.any():
             raise UserError(

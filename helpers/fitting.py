@@ -106,14 +106,13 @@ def fit(trainer: Trainer, folder: Path) -> None:
     if is_on_drive(folder):
         interval = max(interval, DRIVE_SECONDS)
     saved_at = time.monotonic()
-    bar = (
-        tqdm(  # a plain one that leaves no trace, since widgets spoil a saved notebook
-            total=trainer.total_updates,
-            initial=progress.updates,
-            file=sys.stdout,
-            mininterval=1,
-            leave=False,
-        )
+    # A plain one that leaves no trace, since widgets spoil a saved notebook.
+    bar = tqdm(
+        total=trainer.total_updates,
+        initial=progress.updates,
+        file=sys.stdout,
+        mininterval=1,
+        leave=False,
     )
     with bar, _held_interrupts() as interrupts:
         while not trainer.finished:

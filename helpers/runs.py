@@ -121,8 +121,8 @@ def load(model: str | Path, *parts: Any, runs: Folder = None) -> Run:
     """A finished run of any release, by its name or folder, with your `parts` in it."""
     folder = (named(runs) | recorded()).get(str(model), Path(model))
     if not (folder / RECORD).exists():
-        names = [*named(runs), *filter(str.isalpha, recorded())]
-        raise UserError(f"No run is called '{model}'. Try a folder, or {names}.")
+        names = ", ".join([*named(runs), *filter(str.isalpha, recorded())])
+        raise UserError(f"No run is called '{model}'. Try a folder, or one of {names}.")
     return Run(folder, records.read_record(folder, parts))
 
 

@@ -140,9 +140,8 @@ def beam_search(
     """The hypotheses of each sentence of `source` [S, B], best first by their score."""
     hardware.prepare_memory()
     with hardware.quick_products():
-        beams = list(
-            grow(model, source, width, unknown)
-        )  # read once the device is done
+        # Reading a beam waits for the device, so none is read until the end.
+        beams = list(grow(model, source, width, unknown))
     found = {}
     for beam in beams:
         for sentence, hypotheses in beam.finished():

@@ -31,10 +31,9 @@ class Study:
     runs: Folder = None
     retrain: bool = False  # use runs of your own in place of the recorded ones
     train: bool = True  # if not, a variant that is not stored gets no score
-    _rows: dict[str, dict[str, Row]] = (
-        field(  # by the base's key, then the variant's name
-            default_factory=lambda: defaultdict(dict), repr=False
-        )
+    # By the base's key, and then by the variant's name.
+    _rows: dict[str, dict[str, Row]] = field(
+        default_factory=lambda: defaultdict(dict), repr=False
     )
 
     def compare(self, *variants: Variants, seeds: int = 1) -> pd.DataFrame:
@@ -72,7 +71,8 @@ class Study:
         """Every variant that this study has judged against the base as it now is."""
         base, _ = self._jobs(())
         first = self._row("base", base, self._finished(base, 0), base)
-        return _table([first, *self._rows[base.ending].values()])
+        rows = {row["run"]: row for row in self._rows[base.ending].values()}
+        return _table([first, *rows.values()])  # each under its latest name
 
     def alignment(self, *variants: Variants) -> pd.DataFrame:
         """Each variant's peak weight, agreement with BERT's links, and wrong words."""

@@ -9,7 +9,8 @@ from helpers.batching import epoch_batches
 @pytest.mark.parametrize("seed", range(20))
 def test_an_epoch_holds_every_example_once(seed):
     rng = random.Random(seed)
-    examples, size = random_examples(rng.randint(1, 200), seed), rng.randint(1, 30)
+    examples = random_examples(rng.randint(1, 200), seed)
+    size = rng.randint(1, 30)
     batches = epoch_batches(
         examples, size, rng.randint(1, 5), seed, rng.choice([None, 3])
     )

@@ -18,7 +18,8 @@ pytestmark = [
 
 def test_the_gpu_computes_what_the_cpu_does(model):
     source, target = collate(random_examples(8))
-    logits, found = model(source, target), beam_search(model, source)
+    logits = model(source, target)
+    found = beam_search(model, source)
     model.cuda()
     torch.testing.assert_close(
         model(source.cuda(), target.cuda()).cpu(), logits, atol=1e-3, rtol=0

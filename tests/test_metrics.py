@@ -23,10 +23,8 @@ def sacre_bleu(texts, references):
 
 
 def noisy_copies(seed, count=60):
-    rng, words = (
-        random.Random(seed),
-        ["red", "dog", "runs", "over", "green", "hill", "fast"],
-    )
+    rng = random.Random(seed)
+    words = ["red", "dog", "runs", "over", "green", "hill", "fast"]
     references = [rng.choices(words, k=rng.randint(6, 14)) for _ in range(count)]
     copies = [
         [w if rng.random() < 0.8 else "cat" for w in r[rng.randint(0, 2) :]]
@@ -60,7 +58,8 @@ def test_several_references_count_as_in_the_libraries():
 def test_a_gain_is_the_difference_with_a_paired_interval():
     old, references = noisy_copies(0)
     new = references[:6] + old[6:]
-    before, after = course_bleu(old, references), course_bleu(new, references)
+    before = course_bleu(old, references)
+    after = course_bleu(new, references)
     gain = interval(course_bleus(new, references) - course_bleus(old, references))
     assert gain.value == pytest.approx(after.value - before.value)
     assert gain.low > 0 > after.low - before.high

@@ -18,7 +18,8 @@ from helpers.translator import cross_entropy
 def test_padding_and_neighbours_change_no_logit_and_no_loss(model, seed):
     examples = random_examples(5, seed)
     source, target = (F.pad(ids, (0, 0, 0, 3), value=PAD) for ids in collate(examples))
-    together, total = model(source, target), 0
+    together = model(source, target)
+    total = 0
     for b, example in enumerate(examples):
         x, y = collate([example])
         alone = model(x, y)
@@ -93,7 +94,8 @@ def test_loss_and_its_gradient_equal_pytorchs(smoothing):
 def test_consistency_adds_the_divergence_of_each_pass_from_the_other(weight):
     torch.manual_seed(0)
     logits = torch.randn(6, 2 * 5, 9, dtype=torch.float64, requires_grad=True)
-    gold, log_p = torch.randint(9, (6, 5)).repeat(1, 2), logits.log_softmax(-1)
+    gold = torch.randint(9, (6, 5)).repeat(1, 2)
+    log_p = logits.log_softmax(-1)
     divergence = F.kl_div(
         log_p, log_p.roll(5, dims=1).detach(), reduction="none", log_target=True
     )

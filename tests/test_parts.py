@@ -62,18 +62,21 @@ def test_torch_gates_are_nn_grus():
     assert [type(u) for u in model.modules() if isinstance(u, GatedUnit)] == [
         TorchUnit
     ] * 3
-    unit, cell = model.decoder.unit, nn.GRUCell(6, 7)
+    unit = model.decoder.unit
+    cell = nn.GRUCell(6, 7)
     r_z_n = [*range(7, 14), *range(7), *range(14, 21)]  # PyTorch's order, from ours
     cell.weight_ih.copy_(unit.W.weight[r_z_n])
     cell.bias_ih.copy_(unit.W.bias[r_z_n])
     cell.weight_hh.copy_(torch.cat([unit.Uzr.weight, unit.U.weight])[r_z_n])
     cell.bias_hh.copy_(torch.cat([torch.zeros(14), unit.U.bias]))
-    e, s = torch.randn(3, 6), torch.randn(3, 7)
+    e = torch.randn(3, 6)
+    s = torch.randn(3, 7)
     torch.testing.assert_close(unit(unit.W(e), s), cell(e, s))
 
 
 def test_a_first_state_from_both_units_reads_where_each_one_ends():
-    model, examples = variant(first_state="both"), random_examples(5)
+    model = variant(first_state="both")
+    examples = random_examples(5)
     state = model.start(collate(examples)[0])
     for s, h, (x, _) in zip(state.s, state.h, examples, strict=True):
         ends = torch.cat([h[len(x) - 1, :7], h[0, 7:]])
@@ -99,7 +102,8 @@ def test_only_a_bidirectional_encoder_sees_later_words(bidirectional):
 
 
 def test_rnnencdec_sees_nothing_of_the_source_but_the_last_forward_state():
-    model, examples = variant(architecture="rnnencdec"), random_examples(5)
+    model = variant(architecture="rnnencdec")
+    examples = random_examples(5)
     source, target = collate(examples)
     h = model.encoder(source).detach().requires_grad_()
     logits, *_ = model.decoder(model.decoder.start(h, source.T == 1), target[:-1])
@@ -140,7 +144,8 @@ def test_unforced_steps_read_the_models_own_guesses(model):
 
 @pytest.mark.parametrize("forcing", [0.25, 0.5, 1])
 def test_teacher_forcing_is_the_share_of_true_words_read(forcing):
-    model, read = variant(), []
+    model = variant()
+    read = []
     model.decoder.output.Wo.bias.data[4] = 1e4  # always guesses 4, where the truth is 5
     model.decoder.E.register_forward_pre_hook(lambda _, inputs: read.append(inputs[0]))
     teacher_forced(model, torch.full((3, 1), 5), torch.full((1000, 1), 5), forcing)
@@ -230,18 +235,16 @@ def test_every_part_runs_under_cudas_autocast(changes):
 
 @torch.no_grad()
 def test_the_lstm_is_pytorchs():
-    unit, cell = LSTM(6, 7), nn.LSTMCell(6, 7)
-    i_f_g_o = [
-        *range(7, 14),
-        *range(7),
-        *range(21, 28),
-        *range(14, 21),
-    ]  # its order, from ours
+    unit = LSTM(6, 7)
+    cell = nn.LSTMCell(6, 7)
+    # Its order, from ours.
+    i_f_g_o = [*range(7, 14), *range(7), *range(21, 28), *range(14, 21)]
     cell.weight_ih.copy_(unit.W.weight[i_f_g_o])
     cell.bias_ih.copy_(unit.W.bias[i_f_g_o])
     cell.weight_hh.copy_(unit.U.weight[i_f_g_o])
     cell.bias_hh.zero_()
-    e, state = torch.randn(3, 6), (torch.randn(3, 7), torch.randn(3, 7))
+    e = torch.randn(3, 6)
+    state = (torch.randn(3, 7), torch.randn(3, 7))
     torch.testing.assert_close(unit(unit.W(e), state), cell(e, state))
 
 
@@ -256,7 +259,8 @@ def test_an_lstm_carries_its_cell_through_the_encoder_and_the_decoder():
             state = unit.forward(x, state)
         return state[0]
 
-    encoder, decoder = model.encoder, model.decoder
+    encoder = model.encoder
+    decoder = model.decoder
     first = model.start(source)
     inputs = encoder.backward_unit.W(encoder.E(source.flip(0)))
     ending = plainly(encoder.backward_unit, inputs, torch.zeros(1, 7))

@@ -62,7 +62,8 @@ no_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="exact only on a C
 
 @no_gpu
 def test_real_kills_at_random_moments_change_nothing(eager, corpus, tmp_path):
-    config, rng = replace(eager, epochs=6), random.Random(0)
+    config = replace(eager, epochs=6)
+    rng = random.Random(0)
     folder = Job.of(config, corpus, tmp_path / "killed").folder
     for _ in range(3):
         with killed_afterwards(config, corpus, folder):
@@ -185,7 +186,8 @@ def test_an_interrupt_during_training_loses_nothing(
         if not is_rehearsal and next(steps) == 6:
             signal.raise_signal(signal.SIGINT)
 
-    steps, usual = count(), signal.signal(signal.SIGINT, signal.default_int_handler)
+    steps = count()
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
     message = "Saved at update 7. Run it again"
     hook = register_optimizer_step_pre_hook(stop_at_the_sixth)
     with hook, pytest.raises(KeyboardInterrupt, match=message):

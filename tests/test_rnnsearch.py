@@ -35,7 +35,8 @@ def the_papers_equations(weights, x, y, scale, wiring, score):  # noqa: C901
         return (1 - z) * s + z * proposal
 
     zero = np.zeros(len(weights["decoder.Ws.bias"]))
-    forward, backward = [zero], [zero]
+    forward = [zero]
+    backward = [zero]
     for word in x:
         e = scale * weights["encoder.E.weight"][word]
         forward.append(unit("encoder.forward_unit", e, forward[-1]))
@@ -45,7 +46,8 @@ def the_papers_equations(weights, x, y, scale, wiring, score):  # noqa: C901
     h = [np.concatenate(pair) for pair in zip(forward[1:], backward[:-1], strict=True)]
 
     s = np.tanh(affine("decoder.Ws", backward[0]))
-    log_p, alphas = [], []
+    log_p = []
+    alphas = []
 
     def embed(word):
         return scale * weights["decoder.E.weight"][word]
@@ -141,10 +143,14 @@ def test_initialisation_is_appendix_b():
 
 
 def test_default_configuration_has_the_papers_full_sizes():
-    n, m, l, words = 1000, 620, 500, 300
+    n = 1000
+    m = 620
+    l = 500
+    words = 300
     model = build_model(Config(init="torch"), words, words)
     units = 3 * (3 * n * m + 3 * n * n + 3 * n) + 3 * n * 2 * n
-    attention, first_state = n * n + n * 2 * n + n + n, n * n + n
+    attention = n * n + n * 2 * n + n + n
+    first_state = n * n + n
     output = 2 * l * (n + m + 2 * n + 1) + words * (l + 1)
     expected = 2 * words * m + units + attention + first_state + output
     assert sum(parameter.numel() for parameter in model.parameters()) == expected

@@ -16,7 +16,8 @@ def test_a_run_trains_once_and_repeats_whatever_ran_between(either, corpus):
     assert find(either, corpus) is None
     first = run(either, corpus)
     run(replace(either, seed=1, max_updates=1), corpus)
-    found, again = run(either, corpus), run(either, corpus, retrain=True)
+    found = run(either, corpus)
+    again = run(either, corpus, retrain=True)
     assert [each.trained_now for each in (first, found, again)] == [True, False, True]
     assert (
         outcome(first)

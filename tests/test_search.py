@@ -43,7 +43,8 @@ def test_wide_beam_equals_exhaustive_search(model, sources, unknown):
 
 def search_to_the_limit(model, source, width):
     """Beam search over lists, with no cache or early stop. Gives (log p, ids)."""
-    growing, ended = [(0.0, [])], []
+    growing = [(0.0, [])]
+    ended = []
     for steps_left in reversed(range(2 * len(source) + 6)):
         longer = []
         for total, ids in growing:
@@ -69,7 +70,8 @@ def test_a_batch_ranks_as_a_plain_search_of_each_sentence(model, sources, width)
 @pytest.mark.parametrize("width", [1, 3])
 @pytest.mark.parametrize("sound_steps", [0, 1, 2])
 def test_outputs_that_are_not_numbers_are_named(model, sources, width, sound_steps):
-    advance, calls = never_end(model).advance, count()
+    advance = never_end(model).advance
+    calls = count()
 
     def spoilt_step(state, token):
         logits, state = advance(state, token)

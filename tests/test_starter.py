@@ -85,7 +85,8 @@ def test_torchtexts_vocabularies_equal_ours(multi30k):
 
 
 def test_the_recorded_model_translates_the_starters_batches(build, multi30k):
-    (de_vocab, en_vocab), recorded = vocabularies(build, multi30k), load("rnnsearch")
+    de_vocab, en_vocab = vocabularies(build, multi30k)
+    recorded = load("rnnsearch")
     [batch] = loader(multi30k.validation[:8], de_vocab, en_vocab)
     found = beam_search(recorded.translator.model, batch["de_ids"])
     expected = recorded.record.validation.translations["beam"][:8]
@@ -101,9 +102,8 @@ def test_the_pages_code_trains_translates_and_draws(build, corpus):
     page = {"de_vocab": de_vocab, "en_vocab": en_vocab, "train_data_loader": batches}
     for code in python_blocks(ROOT / "tests/released/examples/starter.md"):
         exec(code, page)
-    assert (
-        page["loss"] < 0.7 * torch.tensor(len(en_vocab)).log()
-    )  # well below a blind guess's
+    blind_guess = torch.tensor(len(en_vocab)).log()
+    assert page["loss"] < 0.7 * blind_guess
     assert page["german"] == ["<sos>", "ein", "hund", "läuft", ".", "<eos>"]
     assert page["attention"].shape == (len(page["english"]), 6)
     assert page["figure"].axes

@@ -90,7 +90,8 @@ def test_joiners_stay_only_where_they_are_spelling():
 
 
 def test_normalising_undoes_any_mix_of_invisible_changes():
-    rng, clean = random.Random(0), "Zwei Männer überqueren die Straße."
+    rng = random.Random(0)
+    clean = "Zwei Männer überqueren die Straße."
     for _ in range(100):
         messy = "".join(
             rng.choice([" ", "  ", "\t", "\u00a0", "\u202f "])

@@ -49,12 +49,14 @@ def test_an_update_is_the_clipped_summed_cost_under_adadelta(corpus):
     config = replace(
         PAPER, embedding_dim=8, hidden_dim=8, maxout_dim=8, precision="fp32"
     )
-    trainer, twin = new_trainer(config, corpus), new_translator(config, corpus).model
+    trainer = new_trainer(config, corpus)
+    twin = new_translator(config, corpus).model
     optimizer = torch.optim.Adadelta(twin.parameters(), rho=0.95, eps=1e-6)
     for batch in trainer.examples[:80], trainer.examples[80:]:
         trainer.update(batch)
         source, target = collate(batch)
-        logits, gold = twin(source, target).flatten(0, 1), target[1:].flatten()
+        logits = twin(source, target).flatten(0, 1)
+        gold = target[1:].flatten()
         optimizer.zero_grad()
         F.cross_entropy(logits, gold, ignore_index=PAD, reduction="sum").backward()
         assert torch.nn.utils.clip_grad_norm_(twin.parameters(), 1) > 1
@@ -68,7 +70,8 @@ def test_an_update_is_the_clipped_summed_cost_under_adadelta(corpus):
 def test_the_paper_shuffles_once_and_the_modern_recipe_every_epoch(
     quick, corpus, reshuffle
 ):
-    trainer, seen = new_trainer(replace(quick, reshuffle=reshuffle), corpus), []
+    trainer = new_trainer(replace(quick, reshuffle=reshuffle), corpus)
+    seen = []
     update = trainer.update
     trainer.update = lambda batch: (seen.append(batch), update(batch))
     fit(trainer)

@@ -10,7 +10,10 @@ from helpers import TRANSFORMER, UserError, build_model
 from helpers.batching import collate
 from helpers.text import PAD
 
-D, INNER, HEADS, LAYERS = 8, 7, 2, 2
+D = 8
+INNER = 7
+HEADS = 2
+LAYERS = 2
 
 
 @pytest.fixture
@@ -34,7 +37,8 @@ def copy_attention(theirs, ours):
 def pytorchs_twin(model):
     options = {"dropout": 0, "norm_first": True, "dtype": torch.float64}
     twin = nn.Transformer(D, HEADS, LAYERS, LAYERS, INNER, **options)
-    twin.encoder.norm, twin.decoder.norm = model.encoder_norm, model.decoder_norm
+    twin.encoder.norm = model.encoder_norm
+    twin.decoder.norm = model.decoder_norm
     for theirs, ours in zip(twin.encoder.layers, model.encoder, strict=True):
         copy_attention(theirs.self_attn, ours.self_attention)
         theirs.norm1 = ours.self_norm
@@ -42,7 +46,8 @@ def pytorchs_twin(model):
     for theirs, ours in zip(twin.decoder.layers, model.decoder, strict=True):
         copy_attention(theirs.self_attn, ours.self_attention)
         copy_attention(theirs.multihead_attn, ours.cross_attention)
-        theirs.norm1, theirs.norm2 = ours.self_norm, ours.cross_norm
+        theirs.norm1 = ours.self_norm
+        theirs.norm2 = ours.cross_norm
         theirs.norm3, theirs.linear1, _, theirs.linear2 = ours.feed_forward
     return twin
 
@@ -65,10 +70,8 @@ def embedded(table, ids):
 @pytest.mark.filterwarnings("ignore:enable_nested_tensor")
 def test_logits_and_every_attention_map_equal_pytorchs(model):
     source, target = collate(random_examples(6))
-    twin, maps = (
-        pytorchs_twin(model.double()),
-        {"encoder": [], "decoder": [], "cross": []},
-    )
+    twin = pytorchs_twin(model.double())
+    maps = {"encoder": [], "decoder": [], "cross": []}
 
     def watch(kind, attention):
         def hook(module, args, options, _):

@@ -64,12 +64,8 @@ def notebook_lstm() -> type:
     cells = read_notebook(files.NOTEBOOK).cells
     [code] = [cell.source for cell in cells if cell.source.startswith("class LSTM")]
     file = "<cell>"
-    linecache.cache[file] = (
-        len(code),
-        None,
-        code.splitlines(True),
-        file,
-    )  # as in IPython
+    # Where IPython keeps a cell's text.
+    linecache.cache[file] = len(code), None, code.splitlines(True), file
     names = {"__name__": "__main__", "torch": torch, "nn": torch.nn}
     exec(compile(code.partition("\n\n\n")[0], file, "exec"), names)
     return names["LSTM"]  # type: ignore[return-value]
