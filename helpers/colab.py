@@ -40,29 +40,17 @@ def install_missing(requirements: Path) -> None:
     }
     lines = [line for line in requirements.read_text().split("\n") if ">=" in line]
     missing = [line for line in lines if line.partition(">=")[0] not in installed]
-    if missing:
-        held = installed.intersection(NEVER_REPLACED)
-        with TemporaryDirectory() as folder:
-            constraints = Path(folder, "constraints.txt")
-            constraints.write_text(
-                "\n".join(f"{n}=={metadata.version(n)}" for n in held)
-            )
-            command = [
-                sys.executable,
-                "-m",
-                "pip",
-                "install",
-                "-c",
-                constraints,
-                *missing,
-            ]
-            pip = subprocess.run(
-                list(map(str, command)), capture_output=True, text=True
-            )
-        if pip.returncode:
-            raise RuntimeError(
-                f"Cannot install {missing}. pip says: {pip.stderr[-500:]}"
-            )
+    if not missing:
+        return
+    held = installed.intersection(NEVER_REPLACED)
+    pins = [f"{name}=={metadata.version(name)}" for name in held]
+    with TemporaryDirectory() as folder:
+        constraints = Path(folder, "constraints.txt")
+        constraints.write_text("\n".join(pins))
+        command = [sys.executable, "-m", "pip", "install", "-c", str(constraints)]
+        pip = subprocess.run(command + missing, capture_output=True, text=True)
+    if pip.returncode:
+        raise RuntimeError(f"Cannot install {missing}. pip says: {pip.stderr[-500:]}")
 
 
 def move_own_work(home: Path) -> None:
@@ -74,7 +62,6 @@ def move_own_work(home: Path) -> None:
         else:
             place.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(PROJECT / name, place)
-        (
-            PROJECT / name
-        ).unlink()  # or Python would import this one, and miss your edits
+        # Or else Python would import this one, and miss your edits.
+        (PROJECT / name).unlink()
     (PROJECT / "yours.txt").unlink()

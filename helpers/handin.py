@@ -55,9 +55,8 @@ def hand_in(*, include: str | Iterable[str] = (), old_outputs: bool = False) -> 
         display({"text/plain": message}, raw=True, metadata={"hand_in": request})
 
     colab = sys.modules.get("google.colab")
-    if not (
-        colab or shell.get_parent()["content"].get("allow_stdin")
-    ):  # nobody watches
+    is_watched = colab or shell.get_parent()["content"].get("allow_stdin")
+    if not is_watched:
         show("The zip is made once this is saved: by `make run`, or by `submit`.")
         return
     notebook = _from_colab()
