@@ -60,9 +60,9 @@ def write(path: Path, data: bytes) -> None:
 
 
 def write_json(path: Path, content: dict, **options: Any) -> None:
-    """With the number of the format."""
+    """With the number of the format, and a value to a line."""
     numbered = {"format": FORMAT} | content
-    write(path, json.dumps(numbered, ensure_ascii=False, indent=1, **options).encode())
+    write(path, json.dumps(numbered, ensure_ascii=False, indent=0, **options).encode())
 
 
 def read_json(path: Path) -> dict:
