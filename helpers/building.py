@@ -1,19 +1,19 @@
 """From a configuration to its vocabularies and its untrained model."""
 
 import random
+from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from helpers import hardware, parts, rnnsearch
 from helpers.config import Config, name_of
 from helpers.corpus import Corpus
 from helpers.errors import UserError
 from helpers.initialisation import initialise, noting_defaults, tie
-from helpers.memory import fit_memory
 from helpers.model import Ensemble, Model
 from helpers.text import Subwords, Vocabulary, learn_pieces, normalise
 from helpers.transformer import Transformer
@@ -137,7 +137,7 @@ def _recurrent(config: Config, sources: int, targets: int) -> Model:
             targets, m, n, dropout, Unit, first, attention, output, **width
         )
         model = Whole(encoder, decoder)
-    fit_memory(model)
+    _fit_memory(model)
     yours = set(model.parameters()) - defaults
     initialise(model, config.init, yours)
     if config.tie_weights:
@@ -151,3 +151,74 @@ def _first_state(cls: type, width: int, n: int) -> nn.Module:
     if is_too_narrow or cls is parts.BothEnds:
         return parts.BothEnds(width, n)
     return cls(n, n)
+
+
+class Carrier:
+    """Lets units that keep a tuple take and give s alone, by holding the rest."""
+
+    def __init__(self, *units: nn.Module) -> None:
+        self.clear()
+        for unit in units:
+            unit.register_forward_pre_hook(self.join)
+            unit.register_forward_hook(self.split)
+
+    def clear(self, *_: object) -> None:
+        """Forget the last sentence."""
+        self.rest: list[Tensor] = []
+
+    def join(self, unit: Any, arguments: tuple) -> tuple:
+        """Before the unit runs. Where s is zero, as after padding, it starts afresh."""
+        inputs, s = arguments
+        first = unit.start(s)
+        has_begun = s.any(dim=-1, keepdim=True)
+        pairs = zip(self.rest or first[1:], first[1:], strict=True)
+        rest = [kept.where(has_begun, new) for kept, new in pairs]
+        return inputs, (s, *rest)
+
+    def split(self, unit: Any, arguments: tuple, result: tuple) -> Tensor:
+        """After it has run."""
+        s, *self.rest = result
+        return s
+
+
+def _fit_memory(model: Any) -> None:
+    """Give a `Seq2Seq` whatever memory its units and its attention ask for.
+
+    A unit that has a `start`, such as an LSTM, keeps a tuple whose first tensor is s.
+    Attention that has a `remember` takes notes after each word. Both are fitted from
+    outside, so they work with any encoder and decoder, edited or not.
+    """
+    for unit in _keeping_tuples(model.encoder):
+        model.encoder.register_forward_hook(Carrier(unit).clear)
+    decoder = model.decoder
+    units = _keeping_tuples(decoder)
+    if hasattr(decoder, "context_unit"):  # these take turns at one state
+        carriers = [Carrier(*units)]
+    else:
+        carriers = list(map(Carrier, units))
+    if units or hasattr(decoder.attention, "remember"):
+        decoder.step = partial(_step, decoder, carriers)
+
+
+def _keeping_tuples(part: nn.Module) -> list[nn.Module]:
+    _, *inner = part.modules()
+    return [module for module in inner if hasattr(module, "start")]
+
+
+def _step(decoder: Any, carriers: list[Carrier], before: Any, W_Ey: Tensor) -> tuple:
+    """Hand the units their cells, step, take them back, and let attention note.
+
+    Between steps all of it lies in the state, which the search reorders. No part can
+    drop another's entries from that.
+    """
+    for i, carrier in enumerate(carriers):
+        carrier.rest = before.memory.get(f"unit {i}", [])
+    state, s, c, alpha = type(decoder).step(decoder, before, W_Ey)
+    memory = before.memory | state.memory
+    for i, carrier in enumerate(carriers):
+        memory[f"unit {i}"] = carrier.rest
+        carrier.clear()
+    if hasattr(decoder.attention, "remember"):
+        state = decoder.attention.remember(state._replace(memory=memory), alpha)
+        memory |= state.memory
+    return state._replace(memory=memory), s, c, alpha
