@@ -130,11 +130,15 @@ def save(
         progress,
         bleu.value,
         valid,
-        vocabularies_sha256=sha256(json.dumps(vocabularies).encode()).hexdigest(),
+        vocabularies_sha256=_checksum(vocabularies),
         probe=probe(translator),
         attended=attended(translator, corpus.validation),
         held_out=corpus.held_out,
     )
+
+
+def _checksum(vocabularies: dict) -> str:
+    return sha256(json.dumps(vocabularies).encode()).hexdigest()
 
 
 def read_files(folder: Path, record: Record) -> tuple[bytes, dict]:
@@ -145,8 +149,7 @@ def read_files(folder: Path, record: Record) -> tuple[bytes, dict]:
             raise ValueError("it is truncated or damaged")
     with files.reading(folder / VOCABULARIES):
         vocabularies = files.read_json(folder / VOCABULARIES)
-        checksum = sha256(json.dumps(vocabularies).encode()).hexdigest()
-        if record.vocabularies_sha256 not in (None, checksum):
+        if record.vocabularies_sha256 not in (None, _checksum(vocabularies)):
             raise ValueError("it is damaged")
     return data, vocabularies
 

@@ -170,15 +170,16 @@ class Job:
         folder = self.folder
         if (folder / RECORD).exists():
             try:
-                records.read_files(folder, records.read_record(folder))
-                return self._open(folder)
+                record = self._record_in(folder)
+                records.read_files(folder, record)
+                return Run(folder, record)
             except files.DamagedError as error:
                 warn(f"{error} So that run counts as unfinished.")
         name = use_recorded and files.read_json(KEYS).get(self.ending)
-        return self._open(RESULTS / name) if name else None
+        return Run(RESULTS / name, self._record_in(RESULTS / name)) if name else None
 
-    def _open(self, folder: Path) -> Run:
-        return Run(folder, replace(records.read_record(folder), config=self.config))
+    def _record_in(self, folder: Path) -> Record:
+        return replace(records.read_record(folder), config=self.config)
 
     def has_no_effect(self, base: "Job") -> bool:
         """Whether its rehearsal at full size, its plan and its seed are the base's."""
@@ -295,8 +296,9 @@ def run(
     if name and done.is_recorded:
         print(f"This is the recorded run {done.name}, which keeps its name.")
     elif name:
-        if name in named(runs):  # a name that is given again moves
-            (named(runs)[name] / NAME).unlink(missing_ok=True)
+        holder = named(runs).get(name)
+        if holder:  # a name that is given again moves
+            (holder / NAME).unlink(missing_ok=True)
         files.write(done.folder / NAME, name.encode())
     return done
 

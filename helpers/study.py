@@ -75,7 +75,7 @@ class Study:
         return _table([first, *rows.values()])  # each under its latest name
 
     def alignment(self, *variants: Variants) -> pd.DataFrame:
-        """Each variant's peak weight, agreement with BERT's links, and wrong words."""
+        """Each variant's peak weight, and its agreement with BERT's links."""
         _, jobs = self._jobs(variants)
         rows = []
         for name, job in jobs:
@@ -129,7 +129,6 @@ class Study:
         if not runs:
             return row | {"verdict": "not trained"}
         bleus = self._scores(runs)[:, 0]
-        written = [each.record.validation.translations["beam"] for each in runs]
         return row | {
             "run": runs[0].name,
             "parameters": runs[0].parameters,
@@ -138,7 +137,7 @@ class Study:
                 [each.record.progress.best.train_loss for each in runs]
             ),
             "loss": np.mean([each.record.validation.loss for each in runs]),
-            "stutters": _by_seed(map(analysis.stutters, written), "d"),
+            "stutters": _by_seed(map(analysis.stutters, _written(runs)), "d"),
             "by seed": _by_seed(bleus),
             "course BLEU": bleus.mean(),
         }
@@ -146,11 +145,14 @@ class Study:
     def _scores(self, runs: list[Run]) -> np.ndarray:
         """A row of `course_bleus` for each run."""
         _, references = by_source(self.corpus.validation)
-        written = [each.record.validation.translations["beam"] for each in runs]
         language = self.corpus.languages[1]
         return np.array(
-            [course_bleus(texts, references, language) for texts in written]
+            [course_bleus(texts, references, language) for texts in _written(runs)]
         )
+
+
+def _written(runs: list[Run]) -> list[list[str]]:
+    return [each.record.validation.translations["beam"] for each in runs]
 
 
 def _by_seed(values: Any, style: str = ".1f") -> str:

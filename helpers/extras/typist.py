@@ -75,7 +75,8 @@ class Typist:
         answers = []
         for line, sentences in zip(lines, split, strict=True):
             notes = []
-            if any(each not in re.sub(MARKUP, "", line) for each in sentences):
+            plain = re.sub(MARKUP, "", line)
+            if any(each not in plain for each in sentences):
                 notes.append(f"respelled as: {' '.join(sentences)}")
             chosen = []
             lacks = re.findall(MARKUP, line)
